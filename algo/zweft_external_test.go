@@ -1127,14 +1127,14 @@ func _(p *subtract) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "abfd98feaf2dd13f",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "07c168a33d3746b5",
 	"cmp/cmp.go: 52 3",
 	"github.com/weft-gpu/weft/algo/block.go: 12 15 9 5 1 1 2 8 1 8 1 3 3 7 1 2 1 1 1 3 7 1 1 1 1 1",
 	"github.com/weft-gpu/weft/algo/call.go: 102",
 	"github.com/weft-gpu/weft/algo/filter.go: 138 1 1 6 3 1 1 3 1 1 1 2 1 3 1 9 4 8 3 1 1 1 1 2",
 	"github.com/weft-gpu/weft/algo/histogram.go: 187 1 1 2 1 1 1 1 1 3 1 1 1",
 	"github.com/weft-gpu/weft/algo/inplace.go: 36",
-	"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 6 4 1 1 1 1 3 1 2 1 1 2 3 1 3 1 6 1 3 3 1 2 1 1 5 1 1 2 1 2 3 4 2 2 1 2",
+	"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 6 4 1 1 1 1 3 1 2 1 1 2 3 1 3 1 6 1 3 3 1 2 1 1 5 1 3 1 2 3 4 2 2 1 2",
 	"github.com/weft-gpu/weft/algo/map.go: 67 1 1 4 1 1 7 1 1 1 2 1 1 1 3 1 1",
 	"github.com/weft-gpu/weft/algo/merge_gpu.go: 54 5 3 4 1 3 8 1 6 7 2 3 1 3 1 1 1 2 1 3 1 2 1 3 5 1 1 1 1 5 1 5 3 1 12 2 4 2 1 5 6 1 3 2 1 1 1 12 1 3 1 2 2 6 1 2 1 2 1 3 1 1 2 1 1 1 1 5 1 1 1",
 	"github.com/weft-gpu/weft/algo/op.go: 34",

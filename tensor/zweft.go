@@ -13,22 +13,177 @@ import (
 	"github.com/weft-gpu/weft/gpu"
 )
 
+// launchCalculate queues the kernel [calculate] on s.
+func launchCalculate[C wide](s *cuda.Stream, shape cuda.Shape, dst, x, y cuda.Slice[byte], p plan, o operation) error {
+	return calculateKernel[C]().Launch(s, shape, calculateArgs[C]{dst, x, y, p, o})
+}
+
+// calculateArgs are the arguments of the kernel [calculate].
+type calculateArgs[C wide] struct {
+	Dst cuda.Slice[byte]
+	X   cuda.Slice[byte]
+	Y   cuda.Slice[byte]
+	P   plan
+	O   operation
+}
+
+// calculateKernel returns the descriptor of the kernel [calculate].
+func calculateKernel[C wide]() *cuda.Kernel[calculateArgs[C]] {
+	if loaded := cudaimpl.Loaded[calculateArgs[C]](); loaded != nil {
+		return loaded
+	}
+	weftOnce_calculate.Do(weftRegister_calculate)
+	return cudaimpl.GPUInstance[calculateArgs[C]]("calculate")
+}
+
+// launchConvertNumbers queues the kernel [convertNumbers] on s.
+func launchConvertNumbers[C wide](s *cuda.Stream, shape cuda.Shape, dst, src cuda.Slice[byte], p plan, c conversion) error {
+	return convertNumbersKernel[C]().Launch(s, shape, convertNumbersArgs[C]{dst, src, p, c})
+}
+
+// convertNumbersArgs are the arguments of the kernel [convertNumbers].
+type convertNumbersArgs[C wide] struct {
+	Dst cuda.Slice[byte]
+	Src cuda.Slice[byte]
+	P   plan
+	C   conversion
+}
+
+// convertNumbersKernel returns the descriptor of the kernel [convertNumbers].
+func convertNumbersKernel[C wide]() *cuda.Kernel[convertNumbersArgs[C]] {
+	if loaded := cudaimpl.Loaded[convertNumbersArgs[C]](); loaded != nil {
+		return loaded
+	}
+	weftOnce_convertNumbers.Do(weftRegister_convertNumbers)
+	return cudaimpl.GPUInstance[convertNumbersArgs[C]]("convertNumbers")
+}
+
+// launchAddAlong queues the kernel [addAlong] on s.
+func launchAddAlong[C wide](s *cuda.Stream, shape cuda.Shape, dst, src, before cuda.Slice[byte], p plan, f folding) error {
+	return addAlongKernel[C]().Launch(s, shape, addAlongArgs[C]{dst, src, before, p, f})
+}
+
+// addAlongArgs are the arguments of the kernel [addAlong].
+type addAlongArgs[C wide] struct {
+	Dst    cuda.Slice[byte]
+	Src    cuda.Slice[byte]
+	Before cuda.Slice[byte]
+	P      plan
+	F      folding
+}
+
+// addAlongKernel returns the descriptor of the kernel [addAlong].
+func addAlongKernel[C wide]() *cuda.Kernel[addAlongArgs[C]] {
+	if loaded := cudaimpl.Loaded[addAlongArgs[C]](); loaded != nil {
+		return loaded
+	}
+	weftOnce_addAlong.Do(weftRegister_addAlong)
+	return cudaimpl.GPUInstance[addAlongArgs[C]]("addAlong")
+}
+
+// launchMapItems queues the kernel [mapItems] on s.
+func launchMapItems[A any, B any, C any, D any, U any, F formula[A, B, C, D, U]](s *cuda.Stream, shape cuda.Shape, dst, a, b, c, d cuda.Slice[byte], p plan, f F) error {
+	return mapItemsKernel[A, B, C, D, U, F]().Launch(s, shape, mapItemsArgs[A, B, C, D, U, F]{dst, a, b, c, d, p, f})
+}
+
+// mapItemsArgs are the arguments of the kernel [mapItems].
+type mapItemsArgs[A any, B any, C any, D any, U any, F formula[A, B, C, D, U]] struct {
+	Dst cuda.Slice[byte]
+	A   cuda.Slice[byte]
+	B   cuda.Slice[byte]
+	C   cuda.Slice[byte]
+	D   cuda.Slice[byte]
+	P   plan
+	F   F
+}
+
+// mapItemsKernel returns the descriptor of the kernel [mapItems].
+func mapItemsKernel[A any, B any, C any, D any, U any, F formula[A, B, C, D, U]]() *cuda.Kernel[mapItemsArgs[A, B, C, D, U, F]] {
+	if loaded := cudaimpl.Loaded[mapItemsArgs[A, B, C, D, U, F]](); loaded != nil {
+		return loaded
+	}
+	return cudaimpl.GPUInstance[mapItemsArgs[A, B, C, D, U, F]]("mapItems")
+}
+
+// launchReduceItems queues the kernel [reduceItems] on s.
+func launchReduceItems[A any, B any, C any, U any, F formula[A, B, C, none, U], O Op[U]](s *cuda.Stream, shape cuda.Shape, dst, a, b, c cuda.Slice[byte], p plan, by folding, f F, op O) error {
+	return reduceItemsKernel[A, B, C, U, F, O]().Launch(s, shape, reduceItemsArgs[A, B, C, U, F, O]{dst, a, b, c, p, by, f, op})
+}
+
+// reduceItemsArgs are the arguments of the kernel [reduceItems].
+type reduceItemsArgs[A any, B any, C any, U any, F formula[A, B, C, none, U], O Op[U]] struct {
+	Dst cuda.Slice[byte]
+	A   cuda.Slice[byte]
+	B   cuda.Slice[byte]
+	C   cuda.Slice[byte]
+	P   plan
+	By  folding
+	F   F
+	Op  O
+}
+
+// reduceItemsKernel returns the descriptor of the kernel [reduceItems].
+func reduceItemsKernel[A any, B any, C any, U any, F formula[A, B, C, none, U], O Op[U]]() *cuda.Kernel[reduceItemsArgs[A, B, C, U, F, O]] {
+	if loaded := cudaimpl.Loaded[reduceItemsArgs[A, B, C, U, F, O]](); loaded != nil {
+		return loaded
+	}
+	return cudaimpl.GPUInstance[reduceItemsArgs[A, B, C, U, F, O]]("reduceItems")
+}
+
+// launchApplyFunction queues the kernel [applyFunction] on s.
+func launchApplyFunction[C float](s *cuda.Stream, shape cuda.Shape, dst, x cuda.Slice[byte], p plan, f function) error {
+	return applyFunctionKernel[C]().Launch(s, shape, applyFunctionArgs[C]{dst, x, p, f})
+}
+
+// applyFunctionArgs are the arguments of the kernel [applyFunction].
+type applyFunctionArgs[C float] struct {
+	Dst cuda.Slice[byte]
+	X   cuda.Slice[byte]
+	P   plan
+	F   function
+}
+
+// applyFunctionKernel returns the descriptor of the kernel [applyFunction].
+func applyFunctionKernel[C float]() *cuda.Kernel[applyFunctionArgs[C]] {
+	if loaded := cudaimpl.Loaded[applyFunctionArgs[C]](); loaded != nil {
+		return loaded
+	}
+	weftOnce_applyFunction.Do(weftRegister_applyFunction)
+	return cudaimpl.GPUInstance[applyFunctionArgs[C]]("applyFunction")
+}
+
+// launchRaise queues the kernel [raise] on s.
+func launchRaise[C float](s *cuda.Stream, shape cuda.Shape, dst, x, y cuda.Slice[byte], p plan) error {
+	return raiseKernel[C]().Launch(s, shape, raiseArgs[C]{dst, x, y, p})
+}
+
+// raiseArgs are the arguments of the kernel [raise].
+type raiseArgs[C float] struct {
+	Dst cuda.Slice[byte]
+	X   cuda.Slice[byte]
+	Y   cuda.Slice[byte]
+	P   plan
+}
+
+// raiseKernel returns the descriptor of the kernel [raise].
+func raiseKernel[C float]() *cuda.Kernel[raiseArgs[C]] {
+	if loaded := cudaimpl.Loaded[raiseArgs[C]](); loaded != nil {
+		return loaded
+	}
+	weftOnce_raise.Do(weftRegister_raise)
+	return cudaimpl.GPUInstance[raiseArgs[C]]("raise")
+}
+
 // launchMoveWords queues the kernel [moveWords] on s.
-func launchMoveWords[W word](s *cuda.Stream, shape cuda.Shape, dst, src cuda.Slice[W], to, from, n int, a, b, c, d leg) error {
-	return moveWordsKernel[W]().Launch(s, shape, moveWordsArgs[W]{dst, src, to, from, n, a, b, c, d})
+func launchMoveWords[W word](s *cuda.Stream, shape cuda.Shape, dst, src cuda.Slice[byte], p plan) error {
+	return moveWordsKernel[W]().Launch(s, shape, moveWordsArgs[W]{dst, src, p})
 }
 
 // moveWordsArgs are the arguments of the kernel [moveWords].
 type moveWordsArgs[W word] struct {
-	Dst  cuda.Slice[W]
-	Src  cuda.Slice[W]
-	To   int
-	From int
-	N    int
-	A    leg
-	B    leg
-	C    leg
-	D    leg
+	Dst cuda.Slice[byte]
+	Src cuda.Slice[byte]
+	P   plan
 }
 
 // moveWordsKernel returns the descriptor of the kernel [moveWords].
@@ -37,25 +192,589 @@ func moveWordsKernel[W word]() *cuda.Kernel[moveWordsArgs[W]] {
 		return loaded
 	}
 	weftOnce_moveWords.Do(weftRegister_moveWords)
-	return cudaimpl.Instance("moveWords", weftRun_moveWords[W])
+	return cudaimpl.GPUInstance[moveWordsArgs[W]]("moveWords")
+}
+
+// launchAddUp queues the kernel [addUp] on s.
+func launchAddUp[C wide](s *cuda.Stream, shape cuda.Shape, dst, src cuda.Slice[byte], p plan, f folding, o summer[C]) error {
+	return addUpKernel[C]().Launch(s, shape, addUpArgs[C]{dst, src, p, f, o})
+}
+
+// addUpArgs are the arguments of the kernel [addUp].
+type addUpArgs[C wide] struct {
+	Dst cuda.Slice[byte]
+	Src cuda.Slice[byte]
+	P   plan
+	F   folding
+	O   summer[C]
+}
+
+// addUpKernel returns the descriptor of the kernel [addUp].
+func addUpKernel[C wide]() *cuda.Kernel[addUpArgs[C]] {
+	if loaded := cudaimpl.Loaded[addUpArgs[C]](); loaded != nil {
+		return loaded
+	}
+	weftOnce_addUp.Do(weftRegister_addUp)
+	return cudaimpl.GPUInstance[addUpArgs[C]]("addUp")
+}
+
+// launchSeek queues the kernel [seek] on s.
+func launchSeek[C wide](s *cuda.Stream, shape cuda.Shape, dst, src cuda.Slice[byte], p plan, f folding, o seeker[C]) error {
+	return seekKernel[C]().Launch(s, shape, seekArgs[C]{dst, src, p, f, o})
+}
+
+// seekArgs are the arguments of the kernel [seek].
+type seekArgs[C wide] struct {
+	Dst cuda.Slice[byte]
+	Src cuda.Slice[byte]
+	P   plan
+	F   folding
+	O   seeker[C]
+}
+
+// seekKernel returns the descriptor of the kernel [seek].
+func seekKernel[C wide]() *cuda.Kernel[seekArgs[C]] {
+	if loaded := cudaimpl.Loaded[seekArgs[C]](); loaded != nil {
+		return loaded
+	}
+	weftOnce_seek.Do(weftRegister_seek)
+	return cudaimpl.GPUInstance[seekArgs[C]]("seek")
+}
+
+// launchFind queues the kernel [find] on s.
+func launchFind[C wide](s *cuda.Stream, shape cuda.Shape, dst, src cuda.Slice[byte], p plan, f folding, o finder[C]) error {
+	return findKernel[C]().Launch(s, shape, findArgs[C]{dst, src, p, f, o})
+}
+
+// findArgs are the arguments of the kernel [find].
+type findArgs[C wide] struct {
+	Dst cuda.Slice[byte]
+	Src cuda.Slice[byte]
+	P   plan
+	F   folding
+	O   finder[C]
+}
+
+// findKernel returns the descriptor of the kernel [find].
+func findKernel[C wide]() *cuda.Kernel[findArgs[C]] {
+	if loaded := cudaimpl.Loaded[findArgs[C]](); loaded != nil {
+		return loaded
+	}
+	weftOnce_find.Do(weftRegister_find)
+	return cudaimpl.GPUInstance[findArgs[C]]("find")
+}
+
+// launchPickWords queues the kernel [pickWords] on s.
+func launchPickWords[W word](s *cuda.Stream, shape cuda.Shape, dst, condition, x, y cuda.Slice[byte], p plan) error {
+	return pickWordsKernel[W]().Launch(s, shape, pickWordsArgs[W]{dst, condition, x, y, p})
+}
+
+// pickWordsArgs are the arguments of the kernel [pickWords].
+type pickWordsArgs[W word] struct {
+	Dst       cuda.Slice[byte]
+	Condition cuda.Slice[byte]
+	X         cuda.Slice[byte]
+	Y         cuda.Slice[byte]
+	P         plan
+}
+
+// pickWordsKernel returns the descriptor of the kernel [pickWords].
+func pickWordsKernel[W word]() *cuda.Kernel[pickWordsArgs[W]] {
+	if loaded := cudaimpl.Loaded[pickWordsArgs[W]](); loaded != nil {
+		return loaded
+	}
+	weftOnce_pickWords.Do(weftRegister_pickWords)
+	return cudaimpl.GPUInstance[pickWordsArgs[W]]("pickWords")
 }
 
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
 const _ = cudaimpl.Version2
 
-func weftRun_moveWords[W word](w *cudaimpl.Worker, args *moveWordsArgs[W]) {
+func _[C wide](w *cudaimpl.Worker, args *calculateArgs[C]) {
+	dst := cudaimpl.Elems(args.Dst)
+	x := cudaimpl.Elems(args.X)
+	y := cudaimpl.Elems(args.Y)
+	p := args.P
+	o := args.O
+	for w.Next() {
+		calculate[C](gpu.Thread(w.Thread()), dst, x, y, p, o)
+	}
+}
+
+func _[C wide](w *cudaimpl.Worker, args *convertNumbersArgs[C]) {
 	dst := cudaimpl.Elems(args.Dst)
 	src := cudaimpl.Elems(args.Src)
-	to := args.To
-	from := args.From
-	n := args.N
-	a := args.A
-	b := args.B
+	p := args.P
 	c := args.C
-	d := args.D
 	for w.Next() {
-		moveWords[W](gpu.Thread(w.Thread()), dst, src, to, from, n, a, b, c, d)
+		convertNumbers[C](gpu.Thread(w.Thread()), dst, src, p, c)
 	}
+}
+
+func _[C wide](w *cudaimpl.Worker, args *addAlongArgs[C]) {
+	dst := cudaimpl.Elems(args.Dst)
+	src := cudaimpl.Elems(args.Src)
+	before := cudaimpl.Elems(args.Before)
+	p := args.P
+	f := args.F
+	for w.Next() {
+		addAlong[C](gpu.Thread(w.Thread()), dst, src, before, p, f)
+	}
+}
+
+func _[A any, B any, C any, D any, U any, F formula[A, B, C, D, U]](w *cudaimpl.Worker, args *mapItemsArgs[A, B, C, D, U, F]) {
+	dst := cudaimpl.Elems(args.Dst)
+	a := cudaimpl.Elems(args.A)
+	b := cudaimpl.Elems(args.B)
+	c := cudaimpl.Elems(args.C)
+	d := cudaimpl.Elems(args.D)
+	p := args.P
+	f := args.F
+	for w.Next() {
+		mapItems[A, B, C, D, U, F](gpu.Thread(w.Thread()), dst, a, b, c, d, p, f)
+	}
+}
+
+func _[A any, B any, C any, U any, F formula[A, B, C, none, U], O Op[U]](w *cudaimpl.Worker, args *reduceItemsArgs[A, B, C, U, F, O]) {
+	dst := cudaimpl.Elems(args.Dst)
+	a := cudaimpl.Elems(args.A)
+	b := cudaimpl.Elems(args.B)
+	c := cudaimpl.Elems(args.C)
+	p := args.P
+	by := args.By
+	f := args.F
+	op := args.Op
+	for w.Next() {
+		reduceItems[A, B, C, U, F, O](gpu.Thread(w.Thread()), dst, a, b, c, p, by, f, op)
+	}
+}
+
+func _[C float](w *cudaimpl.Worker, args *applyFunctionArgs[C]) {
+	dst := cudaimpl.Elems(args.Dst)
+	x := cudaimpl.Elems(args.X)
+	p := args.P
+	f := args.F
+	for w.Next() {
+		applyFunction[C](gpu.Thread(w.Thread()), dst, x, p, f)
+	}
+}
+
+func _[C float](w *cudaimpl.Worker, args *raiseArgs[C]) {
+	dst := cudaimpl.Elems(args.Dst)
+	x := cudaimpl.Elems(args.X)
+	y := cudaimpl.Elems(args.Y)
+	p := args.P
+	for w.Next() {
+		raise[C](gpu.Thread(w.Thread()), dst, x, y, p)
+	}
+}
+
+func _[W word](w *cudaimpl.Worker, args *moveWordsArgs[W]) {
+	dst := cudaimpl.Elems(args.Dst)
+	src := cudaimpl.Elems(args.Src)
+	p := args.P
+	for w.Next() {
+		moveWords[W](gpu.Thread(w.Thread()), dst, src, p)
+	}
+}
+
+func _[C wide](w *cudaimpl.Worker, args *addUpArgs[C]) {
+	dst := cudaimpl.Elems(args.Dst)
+	src := cudaimpl.Elems(args.Src)
+	p := args.P
+	f := args.F
+	o := args.O
+	for w.Next() {
+		addUp[C](gpu.Thread(w.Thread()), dst, src, p, f, o)
+	}
+}
+
+func _[C wide](w *cudaimpl.Worker, args *seekArgs[C]) {
+	dst := cudaimpl.Elems(args.Dst)
+	src := cudaimpl.Elems(args.Src)
+	p := args.P
+	f := args.F
+	o := args.O
+	for w.Next() {
+		seek[C](gpu.Thread(w.Thread()), dst, src, p, f, o)
+	}
+}
+
+func _[C wide](w *cudaimpl.Worker, args *findArgs[C]) {
+	dst := cudaimpl.Elems(args.Dst)
+	src := cudaimpl.Elems(args.Src)
+	p := args.P
+	f := args.F
+	o := args.O
+	for w.Next() {
+		find[C](gpu.Thread(w.Thread()), dst, src, p, f, o)
+	}
+}
+
+func _[W word](w *cudaimpl.Worker, args *pickWordsArgs[W]) {
+	dst := cudaimpl.Elems(args.Dst)
+	condition := cudaimpl.Elems(args.Condition)
+	x := cudaimpl.Elems(args.X)
+	y := cudaimpl.Elems(args.Y)
+	p := args.P
+	for w.Next() {
+		pickWords[W](gpu.Thread(w.Thread()), dst, condition, x, y, p)
+	}
+}
+
+//go:embed zweft.addalong.bin
+var weftBundle_addAlong string
+
+var weftOnce_addAlong sync.Once
+
+func weftRegister_addAlong() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_addAlong := cudaimpl.Bundle(weftBundle_addAlong, "7a747befbc24f824",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 2 5 2 7 2 1 2 4 9 2 3 1 8 2 3 9 2 9 1 6 1 7 74 1 2 2 8 2 1 1 1 2 3 1 1 1 2 2 2 9 6 7 4 1 3 1 1 1 2 7 1 2 2 8 5",
+		"github.com/weft-gpu/weft/tensor/cumsum.go: 39 134 1 2 7 1 3 1 2 2 1 2 1 3 1 4 2 3 7 4 1 3 1 4 2",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 71",
+		"github.com/weft-gpu/weft/tensor/fold.go: 222 2 5 1",
+		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
+	)
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.addAlongArgs[float32]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "addAlong[float32]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_addAlong_float32"},
+			},
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList0,
+			ParamBytes: 864,
+			Uses:       cudaimpl.Barriers,
+		},
+		PTX:    weftCode_addAlong(0),
+		Origin: weftOrigin(0),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.addAlongArgs[float64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "addAlong[float64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_addAlong_float64"},
+			},
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList0,
+			ParamBytes: 864,
+			Uses:       cudaimpl.Barriers,
+		},
+		PTX:    weftCode_addAlong(1),
+		Origin: weftOrigin(1),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.addAlongArgs[int64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "addAlong[int64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_addAlong_int64"},
+			},
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList0,
+			ParamBytes: 864,
+			Uses:       cudaimpl.Barriers,
+		},
+		PTX:    weftCode_addAlong(2),
+		Origin: weftOrigin(2),
+	})
+}
+
+//go:embed zweft.addup.bin
+var weftBundle_addUp string
+
+var weftOnce_addUp sync.Once
+
+func weftRegister_addUp() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_addUp := cudaimpl.Bundle(weftBundle_addUp, "528adbc10fa01dce",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 2 5 2 7 2 1 2 4 9 2 3 1 48 74 1 2 2 8 2 1 1 1 2 3 1 1 1 2 2 2 9 6",
+		"github.com/weft-gpu/weft/tensor/access_host.go: 82 1 40 1 1 2 2 1 1 3 1 2 2 8 1",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 71",
+		"github.com/weft-gpu/weft/tensor/fold.go: 222 2 5 1 8 1 2 5 3 7 1 1 1 4 1 1 2 1 2 2 1 2 3 1 4 4 1 2 4 1 1 1 1 5 7 1 4 1 2 1 1 1 2",
+		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
+		"github.com/weft-gpu/weft/tensor/reduce.go: 65 6 20 1",
+	)
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.addUpArgs[float32]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "addUp[float32]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_addUp_float32"},
+			},
+			Block:       [3]int{256, 1, 1},
+			Params:      weftList1,
+			ParamBytes:  856,
+			SharedBytes: 1024,
+			Uses:        cudaimpl.Barriers,
+			Sites:       weftList2,
+		},
+		PTX:    weftCode_addUp(0),
+		Origin: weftOrigin(3),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.addUpArgs[float64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "addUp[float64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_addUp_float64"},
+			},
+			Block:       [3]int{256, 1, 1},
+			Params:      weftList3,
+			ParamBytes:  864,
+			SharedBytes: 2048,
+			Uses:        cudaimpl.Barriers,
+			Sites:       weftList2,
+		},
+		PTX:    weftCode_addUp(1),
+		Origin: weftOrigin(4),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.addUpArgs[int64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "addUp[int64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_addUp_int64"},
+			},
+			Block:       [3]int{256, 1, 1},
+			Params:      weftList3,
+			ParamBytes:  864,
+			SharedBytes: 2048,
+			Uses:        cudaimpl.Barriers,
+			Sites:       weftList2,
+		},
+		PTX:    weftCode_addUp(2),
+		Origin: weftOrigin(5),
+	})
+}
+
+//go:embed zweft.applyfunction.bin
+var weftBundle_applyFunction string
+
+var weftOnce_applyFunction sync.Once
+
+func weftRegister_applyFunction() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_applyFunction := cudaimpl.Bundle(weftBundle_applyFunction, "13c9c50c9842faa5",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 7 2 7 2 1 2 4 11 3 1 8 2 3 9 2 9 1 6 1 81 3 12 1 1 1 2 21 6 7 4 1 3 1 1 1 2 7 1 4 8 5 9",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 63 1 2 5",
+		"github.com/weft-gpu/weft/tensor/math.go: 107 5 8 2 1 1 2 2 2 2 2 2 2 2 2 2 2 6 2 2 9 2 3 3",
+		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
+	)
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.applyFunctionArgs[float32]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "applyFunction[float32]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_applyFunction_float32"},
+			},
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList4,
+			ParamBytes: 697,
+		},
+		PTX:    weftCode_applyFunction(0),
+		Origin: weftOrigin(6),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.applyFunctionArgs[float64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "applyFunction[float64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_applyFunction_float64"},
+			},
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList4,
+			ParamBytes: 697,
+		},
+		PTX:    weftCode_applyFunction(1),
+		Origin: weftOrigin(7),
+	})
+}
+
+//go:embed zweft.calculate.bin
+var weftBundle_calculate string
+
+var weftOnce_calculate sync.Once
+
+func weftRegister_calculate() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_calculate := cudaimpl.Bundle(weftBundle_calculate, "78cfe767803affb0",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 2 5 2 7 2 1 2 4 9 2 3 1 8 2 3 9 2 9 1 6 1 81 1 2 2 8 2 1 1 1 2 3 1 1 1 2 2 2 9 13 4 1 3 1 1 1 2 7 1 2 2 8 5 9",
+		"github.com/weft-gpu/weft/tensor/arithmetic.go: 159 4 2 10 4 2 1 2 2 1 11 4 1 1 2 1 1 2 1 1 2 1 1 2 1 1 2 1 1 2 1 1 2 1 1 2 1 1 3 1 1",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 63 1 2 5",
+		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
+	)
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.calculateArgs[float32]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "calculate[float32]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_calculate_float32"},
+			},
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList5,
+			ParamBytes: 714,
+		},
+		PTX:    weftCode_calculate(0),
+		Origin: weftOrigin(8),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.calculateArgs[float64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "calculate[float64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_calculate_float64"},
+			},
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList5,
+			ParamBytes: 714,
+		},
+		PTX:    weftCode_calculate(1),
+		Origin: weftOrigin(9),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.calculateArgs[int64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "calculate[int64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_calculate_int64"},
+			},
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList5,
+			ParamBytes: 714,
+			Sites:      []cudaimpl.Site{{weftText3, weftLine3, 0, weftText4, ""}, {weftText3, weftLine4, 0, weftText4, ""}},
+		},
+		PTX:    weftCode_calculate(2),
+		Origin: weftOrigin(10),
+	})
+}
+
+//go:embed zweft.convertnumbers.bin
+var weftBundle_convertNumbers string
+
+var weftOnce_convertNumbers sync.Once
+
+func weftRegister_convertNumbers() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_convertNumbers := cudaimpl.Bundle(weftBundle_convertNumbers, "a953702901f5409b",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 2 5 2 7 2 1 2 4 9 2 3 1 8 2 3 9 2 9 1 6 1 81 1 2 2 8 2 1 1 1 2 3 1 1 1 2 2 2 9 6 7 5 3 1 1 1 2 8 2 2 13",
+		"github.com/weft-gpu/weft/tensor/convert.go: 75 4 1 1 1 3 1 3 4 7 3 1 3 2 2 11 1 4 1 4 1 1 2 2 1 2 1 7 1 1 1 1 1",
+		"github.com/weft-gpu/weft/tensor/element.go: 76",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 63 1 2 5",
+		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
+	)
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.convertNumbersArgs[float32]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "convertNumbers[float32]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_convertNumbers_float32"},
+			},
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList6,
+			ParamBytes: 728,
+		},
+		PTX:    weftCode_convertNumbers(0),
+		Origin: weftOrigin(11),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.convertNumbersArgs[float64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "convertNumbers[float64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_convertNumbers_float64"},
+			},
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList6,
+			ParamBytes: 728,
+		},
+		PTX:    weftCode_convertNumbers(1),
+		Origin: weftOrigin(12),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.convertNumbersArgs[int64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "convertNumbers[int64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_convertNumbers_int64"},
+			},
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList6,
+			ParamBytes: 728,
+		},
+		PTX:    weftCode_convertNumbers(2),
+		Origin: weftOrigin(13),
+	})
+}
+
+//go:embed zweft.find.bin
+var weftBundle_find string
+
+var weftOnce_find sync.Once
+
+func weftRegister_find() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_find := cudaimpl.Bundle(weftBundle_find, "a68eaf78036fd5b3",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 2 5 2 7 2 1 2 4 9 2 3 1 48 74 1 2 2 8 2 1 1 1 2 3 1 1 1 2 2 2 9 6",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 71",
+		"github.com/weft-gpu/weft/tensor/fold.go: 222 2 5 1 8 1 2 5 3 7 1 1 1 4 1 1 2 1 2 2 1 2 3 1 4 4 1 2 4 1 1 1 1 5 7 1 4 1 2 1 1 1 2",
+		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
+		"github.com/weft-gpu/weft/tensor/reduce.go: 115 2 94 35 1 1 2",
+	)
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.findArgs[float32]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "find[float32]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_find_float32"},
+			},
+			Block:       [3]int{256, 1, 1},
+			Params:      weftList7,
+			ParamBytes:  852,
+			SharedBytes: 4096,
+			Uses:        cudaimpl.Barriers,
+			Sites:       weftList2,
+		},
+		PTX:    weftCode_find(0),
+		Origin: weftOrigin(14),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.findArgs[float64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "find[float64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_find_float64"},
+			},
+			Block:       [3]int{256, 1, 1},
+			Params:      weftList1,
+			ParamBytes:  856,
+			SharedBytes: 4096,
+			Uses:        cudaimpl.Barriers,
+			Sites:       weftList2,
+		},
+		PTX:    weftCode_find(1),
+		Origin: weftOrigin(15),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.findArgs[int64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "find[int64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_find_int64"},
+			},
+			Block:       [3]int{256, 1, 1},
+			Params:      weftList1,
+			ParamBytes:  856,
+			SharedBytes: 4096,
+			Uses:        cudaimpl.Barriers,
+			Sites:       weftList2,
+		},
+		PTX:    weftCode_find(2),
+		Origin: weftOrigin(16),
+	})
 }
 
 //go:embed zweft.movewords.bin
@@ -65,151 +784,764 @@ var weftOnce_moveWords sync.Once
 
 func weftRegister_moveWords() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_moveWords := cudaimpl.Bundle(weftBundle_moveWords, "012ba3e36737c7eb",
-		"github.com/weft-gpu/weft/tensor/move.go: 97 1 1 1 1",
+	weftCode_moveWords := cudaimpl.Bundle(weftBundle_moveWords, "cdc37b5d549210df",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 2 5 2 7 2 1 2 4 9 2 3 1 8 2 3 11 9 1 6 1",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 63 1 2 5",
+		"github.com/weft-gpu/weft/tensor/move.go: 59",
+		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
 	)
 
 	cudaimpl.Register("github.com/weft-gpu/weft/tensor.moveWordsArgs[uint16]", &cudaimpl.Code{
 		Kernel: cudaimpl.Kernel{
 			Name: "moveWords[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveWords_uint16_fast", Conditions: weftList0},
-				{Entry: "weft_moveWords_uint16_fast_long", Conditions: weftList1},
-				{Entry: "weft_moveWords_uint16_plain"},
 				{Entry: "weft_moveWords_uint16"},
 			},
-			Steps:       weftList2,
-			Reciprocals: weftList3,
-			Watch:       224,
-			Work:        18,
-			Params:      weftList4,
-			ParamBytes:  232,
-			Sites:       weftList5,
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList8,
+			ParamBytes: 696,
 		},
 		PTX:    weftCode_moveWords(0),
-		Origin: weftOrigin(0),
+		Origin: weftOrigin(17),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/tensor.moveWordsArgs[uint32]", &cudaimpl.Code{
 		Kernel: cudaimpl.Kernel{
 			Name: "moveWords[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveWords_uint32_fast", Conditions: weftList0},
-				{Entry: "weft_moveWords_uint32_fast_long", Conditions: weftList1},
-				{Entry: "weft_moveWords_uint32_plain"},
 				{Entry: "weft_moveWords_uint32"},
 			},
-			Steps:       weftList2,
-			Reciprocals: weftList3,
-			Watch:       224,
-			Work:        18,
-			Params:      weftList4,
-			ParamBytes:  232,
-			Sites:       weftList5,
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList8,
+			ParamBytes: 696,
 		},
 		PTX:    weftCode_moveWords(1),
-		Origin: weftOrigin(1),
+		Origin: weftOrigin(18),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/tensor.moveWordsArgs[uint64]", &cudaimpl.Code{
 		Kernel: cudaimpl.Kernel{
 			Name: "moveWords[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveWords_uint64_fast", Conditions: weftList0},
-				{Entry: "weft_moveWords_uint64_fast_long", Conditions: weftList1},
-				{Entry: "weft_moveWords_uint64_plain"},
 				{Entry: "weft_moveWords_uint64"},
 			},
-			Steps:       weftList2,
-			Reciprocals: weftList3,
-			Watch:       224,
-			Work:        18,
-			Params:      weftList4,
-			ParamBytes:  232,
-			Sites:       weftList5,
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList8,
+			ParamBytes: 696,
 		},
 		PTX:    weftCode_moveWords(2),
-		Origin: weftOrigin(2),
+		Origin: weftOrigin(19),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/tensor.moveWordsArgs[uint8]", &cudaimpl.Code{
 		Kernel: cudaimpl.Kernel{
 			Name: "moveWords[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveWords_uint8_fast", Conditions: weftList0},
-				{Entry: "weft_moveWords_uint8_fast_long", Conditions: weftList1},
-				{Entry: "weft_moveWords_uint8_plain"},
 				{Entry: "weft_moveWords_uint8"},
 			},
-			Steps:       weftList2,
-			Reciprocals: weftList3,
-			Watch:       224,
-			Work:        18,
-			Params:      weftList4,
-			ParamBytes:  232,
-			Sites:       weftList5,
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList8,
+			ParamBytes: 696,
 		},
 		PTX:    weftCode_moveWords(3),
-		Origin: weftOrigin(3),
+		Origin: weftOrigin(20),
+	})
+}
+
+//go:embed zweft.pickwords.bin
+var weftBundle_pickWords string
+
+var weftOnce_pickWords sync.Once
+
+func weftRegister_pickWords() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_pickWords := cudaimpl.Bundle(weftBundle_pickWords, "50d8a66683302aa4",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 2 5 2 7 2 1 2 4 9 2 3 1 8 2 3 11 9 1 6 1",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 63 1 2 5",
+		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
+		"github.com/weft-gpu/weft/tensor/where.go: 37 5",
+	)
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.pickWordsArgs[uint16]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "pickWords[uint16]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_pickWords_uint16"},
+			},
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList9,
+			ParamBytes: 728,
+		},
+		PTX:    weftCode_pickWords(0),
+		Origin: weftOrigin(21),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.pickWordsArgs[uint32]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "pickWords[uint32]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_pickWords_uint32"},
+			},
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList9,
+			ParamBytes: 728,
+		},
+		PTX:    weftCode_pickWords(1),
+		Origin: weftOrigin(22),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.pickWordsArgs[uint64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "pickWords[uint64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_pickWords_uint64"},
+			},
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList9,
+			ParamBytes: 728,
+		},
+		PTX:    weftCode_pickWords(2),
+		Origin: weftOrigin(23),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.pickWordsArgs[uint8]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "pickWords[uint8]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_pickWords_uint8"},
+			},
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList9,
+			ParamBytes: 728,
+		},
+		PTX:    weftCode_pickWords(3),
+		Origin: weftOrigin(24),
+	})
+}
+
+//go:embed zweft.raise.bin
+var weftBundle_raise string
+
+var weftOnce_raise sync.Once
+
+func weftRegister_raise() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_raise := cudaimpl.Bundle(weftBundle_raise, "3e1516a5214cbbf0",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 7 2 7 2 1 2 4 11 3 1 8 2 3 9 2 9 1 6 1 81 3 12 1 1 1 2 21 6 7 4 1 3 1 1 1 2 7 1 4 8 5 9",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 63 1 2 5",
+		"github.com/weft-gpu/weft/tensor/math.go: 200 1 9 2",
+		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
+	)
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.raiseArgs[float32]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "raise[float32]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_raise_float32"},
+			},
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList10,
+			ParamBytes: 712,
+		},
+		PTX:    weftCode_raise(0),
+		Origin: weftOrigin(25),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.raiseArgs[float64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "raise[float64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_raise_float64"},
+			},
+			Block:      [3]int{256, 1, 1},
+			Params:     weftList10,
+			ParamBytes: 712,
+		},
+		PTX:    weftCode_raise(1),
+		Origin: weftOrigin(26),
+	})
+}
+
+//go:embed zweft.seek.bin
+var weftBundle_seek string
+
+var weftOnce_seek sync.Once
+
+func weftRegister_seek() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_seek := cudaimpl.Bundle(weftBundle_seek, "26fe5c8f6ffe8d81",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 2 5 2 7 2 1 2 4 9 2 3 1 48 74 1 2 2 8 2 1 1 1 2 3 1 1 1 2 2 2 9 6",
+		"github.com/weft-gpu/weft/tensor/access_host.go: 82 1 40 1 1 2 2 1 1 3 1 2 2 8 1",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 71",
+		"github.com/weft-gpu/weft/tensor/fold.go: 222 2 5 1 8 1 2 5 3 7 1 1 1 4 1 1 2 1 2 2 1 2 3 1 4 4 1 2 4 1 1 1 1 5 7 1 4 1 2 1 1 1 2",
+		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
+		"github.com/weft-gpu/weft/tensor/reduce.go: 115 2 33 30 2",
+	)
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.seekArgs[float32]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "seek[float32]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_seek_float32"},
+			},
+			Block:       [3]int{256, 1, 1},
+			Params:      weftList7,
+			ParamBytes:  852,
+			SharedBytes: 1024,
+			Uses:        cudaimpl.Barriers,
+			Sites:       weftList2,
+		},
+		PTX:    weftCode_seek(0),
+		Origin: weftOrigin(27),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.seekArgs[float64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "seek[float64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_seek_float64"},
+			},
+			Block:       [3]int{256, 1, 1},
+			Params:      weftList1,
+			ParamBytes:  856,
+			SharedBytes: 2048,
+			Uses:        cudaimpl.Barriers,
+			Sites:       weftList2,
+		},
+		PTX:    weftCode_seek(1),
+		Origin: weftOrigin(28),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/tensor.seekArgs[int64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "seek[int64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_seek_int64"},
+			},
+			Block:       [3]int{256, 1, 1},
+			Params:      weftList1,
+			ParamBytes:  856,
+			SharedBytes: 2048,
+			Uses:        cudaimpl.Barriers,
+			Sites:       weftList2,
+		},
+		PTX:    weftCode_seek(2),
+		Origin: weftOrigin(29),
 	})
 }
 
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
-func _(p *leg) {
+func _(p *divisor) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-24]
-	_ = [1]struct{}{}[unsafe.Offsetof(p.length)-0]
-	_ = [1]struct{}{}[unsafe.Offsetof(p.dst)-8]
-	_ = [1]struct{}{}[unsafe.Offsetof(p.src)-16]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.n)-0]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.magic)-8]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.shift)-16]
 }
 
-var weftList0 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 1, 0, -1073741823}, {0, 0, 2, 0}, {0, 2, 0, -1073741823}, {0, 0, 3, 0}, {0, 3, 0, -1073741823}, {0, 0, 4, 1}, {0, 4, 0, -1073741823}, {0, 0, 5, 0}, {0, 5, 0, -1073741823}, {0, 0, 6, 0}, {0, 6, 0, -1073741823}, {0, 0, 7, 1}, {0, 7, 0, -1073741823}, {0, 0, 8, 0}, {0, 8, 0, -1073741823}, {0, 0, 9, 0}, {0, 9, 0, -1073741823}, {0, 0, 10, 0}, {0, 10, 0, -1073741823}, {0, 0, 11, 0}, {0, 11, 0, -1073741823}, {0, 18, 0, -1048576}}
+func _(p *[5]divisor) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-120]
+}
 
-var weftList1 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 1, 0, -1073741823}, {0, 0, 2, 0}, {0, 2, 0, -1073741823}, {0, 0, 3, 0}, {0, 3, 0, -1073741823}, {0, 0, 4, 1}, {0, 4, 0, -1073741823}, {0, 0, 5, 0}, {0, 5, 0, -1073741823}, {0, 0, 6, 0}, {0, 6, 0, -1073741823}, {0, 0, 7, 1}, {0, 7, 0, -1073741823}, {0, 0, 8, 0}, {0, 8, 0, -1073741823}, {0, 0, 9, 0}, {0, 9, 0, -1073741823}, {0, 0, 10, 0}, {0, 10, 0, -1073741823}, {0, 0, 11, 0}, {0, 11, 0, -1073741823}}
+func _(p *[5]int) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-40]
+}
 
-var weftList2 = []cudaimpl.Step{{0, 0, 0}, {1, 104, 8}, {1, 112, 8}, {1, 120, 8}, {1, 128, 8}, {1, 136, 8}, {1, 144, 8}, {1, 152, 8}, {1, 160, 8}, {1, 168, 8}, {1, 184, 8}, {1, 192, 8}, {1, 96, 8}, {12, 0, 0}, {9, 12, 13}, {0, 201, 0}, {8, 14, 15}, {0, 202, 0}, {6, 16, 17}}
+func _(p *kind) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-8]
+}
 
-var weftList3 = []cudaimpl.Reciprocal{
-	{Step: 1, Offset: 200},
-	{Step: 4, Offset: 208},
-	{Step: 7, Offset: 216},
+func _(p *format) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.size)-0]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.kind)-8]
+}
+
+func _(p *access) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-8]
+}
+
+func _(p *track) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-80]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.start)-0]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.stride)-8]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.outer)-16]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.format)-56]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.access)-72]
+}
+
+func _(p *[5]track) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-400]
+}
+
+func _(p *plan) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-616]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.rows)-0]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.length)-8]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.width)-16]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.tiles)-24]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.outer)-48]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.rank)-168]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.laneBits)-176]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.spread)-184]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.gap)-192]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.step)-200]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.items)-208]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.tracks)-216]
+}
+
+func _(p *folding) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-152]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.alongRows)-0]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.resumes)-1]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.partial)-2]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.outputs)-8]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.depth)-16]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.steps)-24]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.each)-32]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.turnBits)-40]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.parts)-48]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.partStride)-72]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.lap)-80]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.bytes)-104]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.columns)-144]
+}
+
+func _(p *summer[float32]) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-8]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.zero)-0]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.by)-4]
+}
+
+func _(p *summer[float64]) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.zero)-0]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.by)-8]
+}
+
+func _(p *summer[int64]) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.zero)-0]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.by)-8]
+}
+
+func _(p *function) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-1]
+}
+
+func _(p *operator) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-1]
+}
+
+func _(p *operation) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-2]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.operator)-0]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.unsigned)-1]
+}
+
+func _(p *conversion) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-32]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.least)-0]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.most)-8]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.above)-16]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.unsigned)-24]
+}
+
+func _(p *order[float32]) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-4]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.flip)-0]
+}
+
+func _(p *finder[float32]) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-4]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.order)-0]
+}
+
+func _(p *order[float64]) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-8]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.flip)-0]
+}
+
+func _(p *finder[float64]) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-8]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.order)-0]
+}
+
+func _(p *order[int64]) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-8]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.flip)-0]
+}
+
+func _(p *finder[int64]) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-8]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.order)-0]
+}
+
+func _(p *seeker[float32]) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-4]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.order)-0]
+}
+
+func _(p *seeker[float64]) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-8]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.order)-0]
+}
+
+func _(p *seeker[int64]) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-8]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.order)-0]
+}
+
+var weftList0 = []cudaimpl.Param{
+	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+	{Name: "before", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+	{Name: "p", Offset: 96, Size: 616},
+	{Name: "f", Offset: 712, Size: 152},
+}
+
+var weftList1 = []cudaimpl.Param{
+	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+	{Name: "p", Offset: 80, Size: 616},
+	{Name: "f", Offset: 696, Size: 152},
+	{Name: "o", Offset: 848, Size: 8},
+}
+
+var weftList2 = []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "@"}, {weftText0, weftLine1, 0, weftText1, "@"}, {weftText0, weftLine2, 0, weftText2, "W"}, {weftText0, weftLine0, 0, weftText2, "W"}, {weftText0, weftLine1, 0, weftText2, "W"}}
+
+var weftList3 = []cudaimpl.Param{
+	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+	{Name: "p", Offset: 80, Size: 616},
+	{Name: "f", Offset: 696, Size: 152},
+	{Name: "o", Offset: 848, Size: 16},
 }
 
 var weftList4 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-	{Name: "to", Offset: 80, Size: 8, Small: true},
-	{Name: "from", Offset: 88, Size: 8, Small: true},
-	{Name: "n", Offset: 96, Size: 8, Small: true},
-	{Name: "a", Offset: 104, Size: 24},
-	{Name: "b", Offset: 128, Size: 24},
-	{Name: "c", Offset: 152, Size: 24},
-	{Name: "d", Offset: 176, Size: 24},
+	{Name: "x", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+	{Name: "p", Offset: 80, Size: 616},
+	{Name: "f", Offset: 696, Size: 1},
 }
 
-var weftList5 = []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, ""}, {weftText0, weftLine1, 0, weftText1, ""}, {weftText0, weftLine2, 0, weftText1, ""}}
+var weftList5 = []cudaimpl.Param{
+	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+	{Name: "x", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+	{Name: "y", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+	{Name: "p", Offset: 96, Size: 616},
+	{Name: "o", Offset: 712, Size: 2},
+}
+
+var weftList6 = []cudaimpl.Param{
+	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+	{Name: "p", Offset: 80, Size: 616},
+	{Name: "c", Offset: 696, Size: 32},
+}
+
+var weftList7 = []cudaimpl.Param{
+	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+	{Name: "p", Offset: 80, Size: 616},
+	{Name: "f", Offset: 696, Size: 152},
+	{Name: "o", Offset: 848, Size: 4},
+}
+
+var weftList8 = []cudaimpl.Param{
+	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+	{Name: "p", Offset: 80, Size: 616},
+}
+
+var weftList9 = []cudaimpl.Param{
+	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+	{Name: "condition", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+	{Name: "x", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+	{Name: "y", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
+	{Name: "p", Offset: 112, Size: 616},
+}
+
+var weftList10 = []cudaimpl.Param{
+	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+	{Name: "x", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+	{Name: "y", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+	{Name: "p", Offset: 96, Size: 616},
+}
 
 const (
-	weftText0 = "github.com/weft-gpu/weft/tensor/move.go"
-	weftText1 = "runtime error: integer divide by zero"
+	weftText0 = "github.com/weft-gpu/weft/tensor/fold.go"
+	weftText1 = "gpu: only some threads reached this barrier: others wait at %s"
+	weftText2 = "gpu: only some lanes reached this warp operation: lanes %#08x wait elsewhere"
+	weftText3 = "github.com/weft-gpu/weft/tensor/arithmetic.go"
+	weftText4 = "runtime error: integer divide by zero"
 )
 
-const weftLine0, weftLine1, weftLine2 = 98, 99, 100
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4 = 319, 323, 311, 182, 184
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
 home	github.com/weft-gpu/weft/tensor	github.com/weft-gpu/weft
-package	github.com/weft-gpu/weft/tensor	tensor	github.com/weft-gpu/weft
-whole	leg	adaba29ebc1d0799
-whole	moveWords	c6dc1d5affd5a38e	github.com/weft-gpu/weft/gpu
-whole	word	e5ac03ccf60c1506
+package	github.com/weft-gpu/weft/internal/raw	raw	github.com/weft-gpu/weft
+whole	Cast	b6fbd2e8664d08de	unsafe
+whole	Load	cc976d035365914e
+whole	LoadVector	ecbf4c6c6d9e5bc0
+whole	Slice	c0f62759a784463a	unsafe
+whole	Store	4a8da47d66b15111
+whole	StoreVector	d493a53515774929
+whole	Vector	71bf3cc31deea15c
+whole	loadVector	bd2227263866c52f
+whole	storeVector	7f52afd459ebf644
+head	Cast	39a3055d62040f4f
+head	Load	1b11804432f0db4c
+head	LoadVector	9e49e3742868406e
+head	Store	82de667adde228e3
+head	StoreVector	290e4efeb7e4bba7
+absent	any
+absent	byte
 absent	int
+absent	uint32
+package	github.com/weft-gpu/weft/tensor	tensor	github.com/weft-gpu/weft
+whole	Mapper	e84148e92f7d9da3
+whole	Op	fab760322d6f102c
+whole	Zipper	9d1e8bc8fd4cfab4
+whole	Zipper3	648fc966bb06f015
+whole	Zipper4	6630efbda920cdaf
+whole	access	18c14ce7add026fa
+whole	add	b7e8e9851e526f02
+whole	addAlong	7959469fd173855f	github.com/weft-gpu/weft/gpu
+whole	addUp	c9c9008b7e93bf16	github.com/weft-gpu/weft/gpu
+whole	applyAll	537fdde77b4f2d72	github.com/weft-gpu/weft/gpu/math32,math
+whole	applyFunction	83c9de97d7043ab1	github.com/weft-gpu/weft/gpu
+whole	atMost	b605ae2fd95b518a
+whole	bfloatKind	237e637ac7d64fb5
+whole	boolKind	94cc85a054a07011
+whole	byConstant	e828f9d7ed6044e2
+whole	byRun	9d41cde58435a19d
+whole	calculate	51fdedbf376adc4b	github.com/weft-gpu/weft/gpu
+whole	ceil	486a3db9a0c33f74
+whole	combineLoop	790caf7dd8cfd0e2
+whole	combineThreads	ff1a962c00be70ab	github.com/weft-gpu/weft/gpu
+whole	conversion	a1cad83846657e9d
+whole	convertNumbers	3c590965aba20b34	github.com/weft-gpu/weft/gpu
+whole	cos	8e7c11f952e4e161
+whole	divide	be6428e7ebbe6f2f
+whole	divideAll	6843c2f1dceaf9d0
+whole	divisor	27a0791bc10b6e46
+whole	divisor.divide	a2105a27d799a560	math/bits
+whole	each	47c6db0932a8bfa6
+whole	equal	24d3fe3cb00c3acf
+whole	erf	9b6e344de978034b
+whole	exp	ae7593815969a415
+whole	expm1	31dec906e1153fe5
+whole	fetch	9a717de55c984695	github.com/weft-gpu/weft/internal/raw
+whole	fetchNumbers	6fadcbebfc2b2afc
+whole	fetched	77c9241eec55585d
+whole	fetched.fetch	864efbae355d065d
+whole	fetched.item	4611038fdae7006d	github.com/weft-gpu/weft/internal/raw
+whole	find	ae82e2933927d085	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
+whole	finder	b7e31377a0f7ff85
+whole	finder.Combine	ecb4a35281ab6f2c
+whole	finder.Identity	953f6ceaa7a1e324	math
+whole	float	704bf8b1a839ad6e
+whole	floatKind	0bbfe56801b18e6e
+whole	floor	8939aef3006064ad
+whole	fold	4837b1aaa9366537	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
+whole	folding	6fe3177d4c1de976
+whole	folding.advance	afff9c58ef938838
+whole	folding.locate	6005c1e6b74954b3
+whole	folding.spot	9589cd949a87b85e
+whole	format	eddb7904b9a70cb6
+whole	format.isFloat	e16f2bdaba97f9f0
+whole	formula	186e7c873bfb80a1
+whole	function	a44962af4c61494e
+whole	inRounds	58c475ccda4615cc
+whole	isFloat	95c75f8d867a5ec6
+whole	items	37546a74c63bb103
+whole	job	30483599d5b47285	github.com/weft-gpu/weft/cuda
+whole	kind	e6477a831e6e20ff
+whole	leg	1ecde5e20b3e6bfc
+whole	less	e2647ecacaab9497
+whole	loadEach	ebcdd2655d384950	github.com/weft-gpu/weft/internal/raw
+whole	loadNumbers	7b9d2813e6fa9ad5
+whole	loadRun	f36aa7a1804a7607	github.com/weft-gpu/weft/internal/raw
+whole	log	9b39a2766b3edf7e
+whole	log1p	d46f2be9b3dffc94
+whole	logistic	767bda1d7e771150	github.com/weft-gpu/weft/gpu/math32,math
+whole	lowest	c214492b88a52ea6	math
+whole	mapItems	b72a7a8b2ca2ebe2	github.com/weft-gpu/weft/gpu
+whole	mapLoop	bf5725fc29f24cc7
+whole	maxOuter	9adc8b4bd3693802
+whole	maxSteps	cbdb23c7e7a2bb7c
+whole	maximum	903e2765f0d48548
+whole	minimum	0d72a5d4241fc25b
+whole	moveWords	4d86cb7c6fc22b0b	github.com/weft-gpu/weft/gpu
+whole	multiply	8d437641e438a399
+whole	narrow	f08cb6e08d92b841	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw,math
+whole	negate	fefbb2f94744917b
+whole	none	05dbe0369923b50e
+whole	nothing	be17a55953aa9f02	math
+whole	oddFloat32	1053d7e4f8de940a	math
+whole	oneIf	c94840d25c0a3a8d
+whole	operate	b20d58b7beedd1df	math
+whole	operation	c3efa296c9f4b2d6
+whole	operation.divides	3207c1c200692125
+whole	operator	e513f864fd6a6f7e
+whole	order	5b22cebf5e332ced
+whole	order.key	38d1f0b9eef6e755
+whole	order.keys	f51cb5356c8a48ef
+whole	pack	2fdd08381fdba443
+whole	packed	ceb07f191094461b
+whole	pickWords	3f93e9e834ec502d	github.com/weft-gpu/weft/gpu
+whole	placed	9dd73daf356236f2
+whole	plan	4f3a8d2ac6570b09
+whole	plan.own	e1fb850a0b5fbce6	github.com/weft-gpu/weft/gpu
+whole	plan.spot	a04cde55e52dce59
+whole	put	81d9c75d756b3e10
+whole	putEach	97a4cca542534d18	github.com/weft-gpu/weft/internal/raw
+whole	putNumbers	8360b50111d3c006
+whole	raise	99ae46290eff4ef1	github.com/weft-gpu/weft/gpu
+whole	raiseAll	c7536fa4585f792a	github.com/weft-gpu/weft/gpu/math32,math
+whole	rankSlot	ffa39dd722b0e6d5
+whole	reduceItems	cf3e421844a8f65b	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
+whole	remainder	ebc729302f6ba641
+whole	resultsOf	87c150c26c04f514
+whole	rotate	9b68becc42047860
+whole	roundToEven	d2776565bb81e70e
+whole	rsqrt	bff975a6099822f3
+whole	run	6f668534c54ff096
+whole	scanLanes	e249b7acc802f822	github.com/weft-gpu/weft/gpu
+whole	scatter	32640f9852f79cce	github.com/weft-gpu/weft/internal/raw
+whole	scatterIntegers	6a0a484dc3bc8c5e	github.com/weft-gpu/weft/internal/raw
+whole	scatterNumbers	5d0b88d07c0a2bda	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
+whole	seek	543626c10da49507	github.com/weft-gpu/weft/gpu
+whole	seeker	0e5599007f78d48b
+whole	seeker.Combine	a88499b84e5a9aaf
+whole	seeker.Identity	fca4f1bc0a355cbc
+whole	seeker.finish	c6a87d1e6da30be8
+whole	sigmoid	cde4f9d740a75ce6
+whole	signedKind	e20a4ae79bcdc494
+whole	sin	89ccba0f5068079d
+whole	sizeOf	c922af7c5be54e77	unsafe
+whole	slots	d0809419cce5526f
+whole	splitBits	5db392ea8654415d
+whole	spot	1a27089f28378b97
+whole	spot.byRuns	bcd7293b012cd544
+whole	spot.column	c5c2eb3d0c2b3c75
+whole	spot.has	72edba72d53eedfb
+whole	spot.place	1c147e19d7c77e2e
+whole	sqrt	be0274f69c91bd24
+whole	store	98b255045b05753d
+whole	storeAs	7f5434857fea3f2e	github.com/weft-gpu/weft/internal/raw
+whole	storeNumbers	e710823c48887561
+whole	storeRun	658989b971db42a0	github.com/weft-gpu/weft/internal/raw
+whole	subtract	3f2b8ec77a468922
+whole	summer	967bf2c6266f4be3
+whole	summer.Combine	e3e6177fcfee9ca4
+whole	summer.Identity	b8a15f0b1a4774b2
+whole	summer.finish	bae5f5341705b840
+whole	tanh	57f02c848de5f040
+whole	threadBits	3e01d2187d1ebbfd
+whole	threads	d8667959bd41ad85
+whole	toFloats	0785b56753f692c4	math/bits
+whole	toIntegers	f856f0c53a28c9e0	math
+whole	track	8210510f6597f51b
+whole	unequal	1a1ae964508359fd
+whole	unpack	97030e5d10c6a01c
+whole	unpackAll	a0b5c147672535f6
+whole	warpBits	f98a6ec91e258d57
+whole	wide	0da49b0ff2887320
+whole	widen	9c5cd8cd223e6729	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw,math
+whole	word	e5ac03ccf60c1506
+whole	wordSize	0b19f63572a94501	unsafe
+whole	zip3Loop	876aee65c047906e
+whole	zip4Loop	6cdec08fa8c5fef7
+whole	zipLoop	95d28ab88e991aef
+absent	any
+absent	bool
+absent	byte
+absent	finder.flip
+absent	finder.key
+absent	finder.keys
+absent	float32
+absent	float64
+absent	format.kind
+absent	format.size
+absent	int
+absent	int32
+absent	int64
+absent	iota
+absent	len
+absent	max
+absent	min
+absent	new
+absent	nil
+absent	order.flip
+absent	plan.gap
+absent	plan.items
+absent	plan.laneBits
+absent	plan.length
+absent	plan.outer
+absent	plan.rank
+absent	plan.rows
+absent	plan.spread
+absent	plan.step
+absent	plan.tiles
+absent	plan.tracks
+absent	plan.width
+absent	seeker.flip
+absent	seeker.key
+absent	seeker.keys
+absent	spot.gap
+absent	spot.items
+absent	spot.laneBits
+absent	spot.length
+absent	spot.outer
+absent	spot.own
+absent	spot.rank
+absent	spot.rows
+absent	spot.spot
+absent	spot.spread
+absent	spot.step
+absent	spot.tiles
+absent	spot.tracks
+absent	spot.width
+absent	track.isFloat
+absent	track.kind
+absent	track.size
+absent	uint
 absent	uint16
 absent	uint32
 absent	uint64
 absent	uint8
-kernel	github.com/weft-gpu/weft/tensor.moveWordsArgs[uint16]	0-7
-kernel	github.com/weft-gpu/weft/tensor.moveWordsArgs[uint32]	0-7
-kernel	github.com/weft-gpu/weft/tensor.moveWordsArgs[uint64]	0-7
-kernel	github.com/weft-gpu/weft/tensor.moveWordsArgs[uint8]	0-7
-generic		0-7
+kernel	github.com/weft-gpu/weft/tensor.addAlongArgs[float32]	0-8 14-17 23 25 30-33 43-44 50-51 63-65 67 72-73 75 78-80 87-88 93 96 98 106-107 110 112-115 125-126 136 138-145 149-150 157-158 161 163-168 173-175 179-186 189 193 195-198 200-204 208 210-212 214 216-221 223-229
+kernel	github.com/weft-gpu/weft/tensor.addAlongArgs[float64]	0-8 14-17 23 25 30-33 43-44 50-51 63-65 67 72-73 75 78-80 87-88 93 96 98 106-107 110 112-115 125-126 136 138-145 149-150 157-158 161 163-168 173-175 179-186 189 193 195-198 200-204 208 210-212 214 216-221 223-229
+kernel	github.com/weft-gpu/weft/tensor.addAlongArgs[int64]	0-8 14-17 23 25 30-33 43-44 50-51 63-65 67 72-73 75 78-80 87-88 93 96 98 106-107 110 112-115 125-126 136 138-145 149-150 157-158 161 163-168 173-175 179-186 189 193 195-198 200-204 208 210-212 214 216-221 223-229
+kernel	github.com/weft-gpu/weft/tensor.addUpArgs[float32]	0-4 6-7 14-17 19 23 26 30-33 37 43-44 50-51 62-67 72-73 75 78-80 87-88 106-107 110 112 122 125 127-129 136 138-145 152-155 157-158 161 163-168 173-175 179-189 193-198 200-204 208-212 214 216-221 223-229
+kernel	github.com/weft-gpu/weft/tensor.addUpArgs[float64]	0-4 6-7 14-17 19 23 26 30-33 37 43-44 50-51 62-67 72-73 75 78-80 87-88 106-107 110 112 122 125 127-129 136 138-145 152-155 157-158 161 163-168 173-175 179-189 193-198 200-204 208-212 214 216-221 223-229
+kernel	github.com/weft-gpu/weft/tensor.addUpArgs[int64]	0-4 6-7 14-17 19 23 26 30-33 37 43-44 50-51 62-67 72-73 75 78-80 87-88 106-107 110 112 122 125 127-129 136 138-145 152-155 157-158 161 163-168 173-175 179-189 193-198 200-204 208-212 214 216-221 223-229
+kernel	github.com/weft-gpu/weft/tensor.applyFunctionArgs[float32]	0-8 14-17 23 27-28 30-33 35 40 43-45 47-51 59 61 67 70-73 75 79-83 87-88 93 98 106-107 110-115 122-125 135-146 149-150 156-158 161 163-164 166-168 173-175 179-186 189-190 193-204 208-221 223-229
+kernel	github.com/weft-gpu/weft/tensor.applyFunctionArgs[float64]	0-8 14-17 23 27-28 30-33 35 40 43-45 47-51 59 61 67 70-73 75 79-83 87-88 93 98 106-107 110-115 122-125 135-146 149-150 156-158 161 163-164 166-168 173-175 179-186 189-190 193-204 208-221 223-229
+kernel	github.com/weft-gpu/weft/tensor.calculateArgs[float32]	0-8 14-17 23-24 29-34 41-44 46 50-51 67 71-73 75 77 80 87-90 92-94 98-102 106-107 110-115 120 122 125 136 138-145 149-151 157-158 161-164 166-168 173-175 179-189 193-204 208-221 223-229
+kernel	github.com/weft-gpu/weft/tensor.calculateArgs[float64]	0-8 14-17 23-24 29-34 41-44 46 50-51 67 71-73 75 77 80 87-90 92-94 98-102 106-107 110-115 120 122 125 136 138-145 149-151 157-158 161-164 166-168 173-175 179-189 193-204 208-221 223-229
+kernel	github.com/weft-gpu/weft/tensor.calculateArgs[int64]	0-8 14-17 23-24 29-34 41-44 46 50-51 67 71-73 75 77 80 87-90 92-94 98-102 106-107 110-115 120 122 125 136 138-145 149-151 157-158 161-164 166-168 173-175 179-189 193-204 208-221 223-229
+kernel	github.com/weft-gpu/weft/tensor.convertNumbersArgs[float32]	0-8 14-17 23 30-33 38-39 43-44 50-51 59-60 67-68 72-73 75 79-80 87-88 93 97-98 106-107 110-115 125 136 138-145 150 157-161 163-164 166-168 173-175 179-186 188-189 193 195-204 208 210-229
+kernel	github.com/weft-gpu/weft/tensor.convertNumbersArgs[float64]	0-8 14-17 23 30-33 38-39 43-44 50-51 59-60 67-68 72-73 75 79-80 87-88 93 97-98 106-107 110-115 125 136 138-145 150 157-161 163-164 166-168 173-175 179-186 188-189 193 195-204 208 210-229
+kernel	github.com/weft-gpu/weft/tensor.convertNumbersArgs[int64]	0-8 14-17 23 30-33 38-39 43-44 50-51 59-60 67-68 72-73 75 79-80 87-88 93 97-98 106-107 110-115 125 136 138-145 150 157-161 163-164 166-168 173-175 179-186 188-189 193 195-204 208 210-229
+kernel	github.com/weft-gpu/weft/tensor.findArgs[float32]	0-4 6-7 14-17 19 23 30 32-33 37 43-44 50-51 55-58 62-67 72-73 75 78-80 84 87-88 103-104 106-107 109-110 112 118 122 125 136 138-145 157-158 161 163-168 173-177 179-186 188-189 192-198 200-204 208-212 214 216-221 223-229
+kernel	github.com/weft-gpu/weft/tensor.findArgs[float64]	0-4 6-7 14-17 19 23 30 32-33 37 43-44 50-51 55-58 62-67 72-73 75 78-80 84 87-88 103-104 106-107 109-110 112 118 122 125 136 138-145 157-158 161 163-168 173-177 179-186 188-189 192-198 200-204 208-212 214 216-221 223-229
+kernel	github.com/weft-gpu/weft/tensor.findArgs[int64]	0-4 6-7 14-17 19 23 30 32-33 37 43-44 50-51 55-58 62-67 72-73 75 78-80 84 87-88 103-104 106-107 109-110 112 118 122 125 136 138-145 157-158 161 163-168 173-177 179-186 188-189 192-198 200-204 208-212 214 216-221 223-229
+kernel	github.com/weft-gpu/weft/tensor.moveWordsArgs[uint16]	1-8 14-17 23 32-33 43-44 50 67 73 75 80 87-88 91 106-107 110-114 125 138-145 150 157-158 161 163 168 173-175 183-184 186 189 193 195-204 208 210-221 225-229
+kernel	github.com/weft-gpu/weft/tensor.moveWordsArgs[uint32]	1-8 14-17 23 32-33 43-44 50 67 73 75 80 87-88 91 106-107 110-114 125 138-145 150 157-158 161 163 168 173-175 183-184 186 189 193 195-204 208 210-221 225-229
+kernel	github.com/weft-gpu/weft/tensor.moveWordsArgs[uint64]	1-8 14-17 23 32-33 43-44 50 67 73 75 80 87-88 91 106-107 110-114 125 138-145 150 157-158 161 163 168 173-175 183-184 186 189 193 195-204 208 210-221 225-229
+kernel	github.com/weft-gpu/weft/tensor.moveWordsArgs[uint8]	1-8 14-17 23 32-33 43-44 50 67 73 75 80 87-88 91 106-107 110-114 125 138-145 150 157-158 161 163 168 173-175 183-184 186 189 193 195-204 208 210-221 225-229
+kernel	github.com/weft-gpu/weft/tensor.pickWordsArgs[uint16]	1-8 14-17 23 32-33 43-44 50 67 73 75 80 87-88 106-108 110-114 125 138-145 150 157-158 161 163 168 173-175 183-184 186 189 193 195-204 208 210-221 225-229
+kernel	github.com/weft-gpu/weft/tensor.pickWordsArgs[uint32]	1-8 14-17 23 32-33 43-44 50 67 73 75 80 87-88 106-108 110-114 125 138-145 150 157-158 161 163 168 173-175 183-184 186 189 193 195-204 208 210-221 225-229
+kernel	github.com/weft-gpu/weft/tensor.pickWordsArgs[uint64]	1-8 14-17 23 32-33 43-44 50 67 73 75 80 87-88 106-108 110-114 125 138-145 150 157-158 161 163 168 173-175 183-184 186 189 193 195-204 208 210-221 225-229
+kernel	github.com/weft-gpu/weft/tensor.pickWordsArgs[uint8]	1-8 14-17 23 32-33 43-44 50 67 73 75 80 87-88 106-108 110-114 125 138-145 150 157-158 161 163 168 173-175 183-184 186 189 193 195-204 208 210-221 225-229
+kernel	github.com/weft-gpu/weft/tensor.raiseArgs[float32]	0-8 14-17 23 30-33 43-44 50-51 59 67 71-73 75 79-80 87-88 93 98 106-107 110-117 122 125 136 138-145 149-150 157-158 161 163-164 166-168 173-175 179-186 189 193-204 208-221 223-229
+kernel	github.com/weft-gpu/weft/tensor.raiseArgs[float64]	0-8 14-17 23 30-33 43-44 50-51 59 67 71-73 75 79-80 87-88 93 98 106-107 110-117 122 125 136 138-145 149-150 157-158 161 163-164 166-168 173-175 179-186 189 193-204 208-221 223-229
+kernel	github.com/weft-gpu/weft/tensor.seekArgs[float32]	0-4 6-7 14-17 19 23 30-33 37 43-44 50-51 62-67 72-73 75 78-80 84 87-88 103-107 110 112 122 125 127-134 136 138-145 157-158 161 163-168 173-175 179-189 192-198 200-212 214 216-221 223-229
+kernel	github.com/weft-gpu/weft/tensor.seekArgs[float64]	0-4 6-7 14-17 19 23 30-33 37 43-44 50-51 62-67 72-73 75 78-80 84 87-88 103-107 110 112 122 125 127-134 136 138-145 157-158 161 163-168 173-175 179-189 192-198 200-212 214 216-221 223-229
+kernel	github.com/weft-gpu/weft/tensor.seekArgs[int64]	0-4 6-7 14-17 19 23 30-33 37 43-44 50-51 62-67 72-73 75 78-80 84 87-88 103-107 110 112 122 125 127-134 136 138-145 157-158 161 163-168 173-175 179-189 192-198 200-212 214 216-221 223-229
+generic		6 9-56 59-83 85-131 134-152 155-229
 `)

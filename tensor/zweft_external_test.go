@@ -386,6 +386,76 @@ var weftKernel_flatMultiply = cudaimpl.NewKernel(&cudaimpl.Code{
 	Origin: weftOrigin_external_test(6),
 }, weftRun_flatMultiply)
 
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/tensor.mapItemsArgs[github.com/weft-gpu/weft/tensor_test.pixel,bool,github.com/weft-gpu/weft/gpu.Float16,int,int8,github.com/weft-gpu/weft/tensor.ofFour[github.com/weft-gpu/weft/tensor_test.pixel,bool,github.com/weft-gpu/weft/gpu.Float16,int,int8,github.com/weft-gpu/weft/tensor_test.shade]]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name: "tensor.mapItems[pixel, bool, gpu.Float16, int, int8, tensor.ofFour[pixel, bool, gpu.Float16, int, int8, shade]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_tensor_mapItems_pixel_bool_gpu_Float16_int_int8_tensor_ofFou"},
+		},
+		Block: [3]int{256, 1, 1},
+		Params: []cudaimpl.Param{
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "b", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
+			{Name: "d", Kind: cudaimpl.SliceParam, Offset: 112, Size: 16, Reads: true},
+			{Name: "p", Offset: 128, Size: 616},
+			{Name: "f", Offset: 744, Size: 4},
+		},
+		ParamBytes: 748,
+		Sites:      []cudaimpl.Site{{weftText4_external_test, weftLine14_external_test, 0, weftText1_external_test, "ii"}, {weftText4_external_test, weftLine14_external_test, 0, weftText2_external_test, "ii"}},
+	},
+	PTX:    weftPTX_external_test(7),
+	Origin: weftOrigin_external_test(7),
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/tensor.reduceItemsArgs[int8,int32,github.com/weft-gpu/weft/tensor.none,github.com/weft-gpu/weft/tensor_test.moments,github.com/weft-gpu/weft/tensor.ofTwo[int8,int32,github.com/weft-gpu/weft/tensor_test.moments,github.com/weft-gpu/weft/tensor_test.difference],github.com/weft-gpu/weft/tensor_test.gather]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name: "tensor.reduceItems[int8, int32, tensor.none, moments, tensor.ofTwo[int8, int32, moments, difference], gather]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_tensor_reduceItems_int8_int32_tensor_none_moments_tensor_ofT"},
+		},
+		Block: [3]int{256, 1, 1},
+		Params: []cudaimpl.Param{
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "b", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16},
+			{Name: "p", Offset: 112, Size: 616},
+			{Name: "by", Offset: 728, Size: 152},
+			{Name: "f", Offset: 880},
+			{Name: "op", Offset: 880},
+		},
+		ParamBytes:  880,
+		SharedBytes: 3072,
+		Uses:        cudaimpl.Barriers,
+		Sites:       []cudaimpl.Site{{weftText5_external_test, weftLine15_external_test, 0, weftText6_external_test, "@"}, {weftText5_external_test, weftLine16_external_test, 0, weftText6_external_test, "@"}, {weftText5_external_test, weftLine17_external_test, 0, weftText7_external_test, "W"}, {weftText5_external_test, weftLine15_external_test, 0, weftText7_external_test, "W"}, {weftText5_external_test, weftLine16_external_test, 0, weftText7_external_test, "W"}},
+	},
+	PTX:    weftPTX_external_test(8),
+	Origin: weftOrigin_external_test(8),
+})
+
+var _ = cudaimpl.RegisterLoop("tensor.Combine", weftOrigin_external_test(9), func(op gather, totals []moments, terms []moments) {
+	totals = totals[:len(terms)]
+	for i := range terms {
+		totals[i] = op.Combine(totals[i], terms[i])
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("tensor.Zip4", weftOrigin_external_test(10), func(f shade, dst []int8, a []pixel, b []bool, c []gpu.Float16, d []int) {
+	a, b, c, d = a[:len(dst)], b[:len(dst)], c[:len(dst)], d[:len(dst)]
+	for i := range dst {
+		dst[i] = f.Zip(a[i], b[i], c[i], d[i])
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("tensor.Zip", weftOrigin_external_test(11), func(f difference, dst []moments, a []int8, b []int32) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	for i := range dst {
+		dst[i] = f.Zip(a[i], b[i])
+	}
+})
+
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
 func _(p *[4]int) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-32]
@@ -399,12 +469,39 @@ func _(p *views) {
 	_ = [1]struct{}{}[unsafe.Offsetof(p.v4)-192]
 }
 
+func _(p *[5]int) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-40]
+}
+
+func _(p *[4]int8) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-4]
+}
+
+func _(p *shade) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-4]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.table)-0]
+}
+
+func _(p *difference) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
+}
+
+func _(p *gather) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
+}
+
 //go:embed zweft_external_test.bin
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "5fdeb3c5af5c0c13",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "3b2dab9554fcd144",
+	"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 1 2 1 7 13 2 5 2 7 2 1 2 4 9 2 3 1 8 16 9 1 6 1 7 38 4 2 23",
+	"github.com/weft-gpu/weft/tensor/elementwise.go: 63 1 2 5",
+	"github.com/weft-gpu/weft/tensor/fold.go: 222 2 5 1 8 1 2 5 3 7 1 1 1 4 1 1 2 1 2 2 1 2 3 1 4 4 1 2 4 1 1 1 1 5 7 1 4 1 2 1 1 1 2",
+	"github.com/weft-gpu/weft/tensor/map.go: 163 26 31",
+	"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
 	"github.com/weft-gpu/weft/tensor_test/kernels_test.go: 17 1 3 1 1 1 1 1 1 2 8 1 5 1 1 6 1 1 6 1 1 6 2 1 2 6 2 1 2",
+	"github.com/weft-gpu/weft/tensor_test/map_test.go: 20 1 2 8 1 7",
 )
 
 const (
@@ -412,33 +509,174 @@ const (
 	weftText1_external_test = "runtime error: index out of range [%d] with length %d"
 	weftText2_external_test = "runtime error: index out of range [%[1]d]"
 	weftText3_external_test = "gpu: Row needs a tensor whose last stride is 1"
+	weftText4_external_test = "github.com/weft-gpu/weft/tensor_test/map_test.go"
+	weftText5_external_test = "github.com/weft-gpu/weft/tensor/fold.go"
+	weftText6_external_test = "gpu: only some threads reached this barrier: others wait at %s"
+	weftText7_external_test = "gpu: only some lanes reached this warp operation: lanes %#08x wait elsewhere"
 )
 
-const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test = 21, 23, 25, 27, 29, 37, 38, 45, 43, 53, 61, 70, 81, 83
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test = 21, 23, 25, 27, 29, 37, 38, 45, 43, 53, 61, 70, 81, 83, 21, 319, 323, 311
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`
 home	github.com/weft-gpu/weft/tensor	github.com/weft-gpu/weft
+package	github.com/weft-gpu/weft/internal/raw	raw	github.com/weft-gpu/weft
+whole	Cast	b6fbd2e8664d08de	unsafe
+whole	Load	cc976d035365914e
+whole	LoadVector	ecbf4c6c6d9e5bc0
+whole	Slice	c0f62759a784463a	unsafe
+whole	Store	4a8da47d66b15111
+whole	StoreVector	d493a53515774929
+whole	Vector	71bf3cc31deea15c
+whole	loadVector	bd2227263866c52f
+whole	storeVector	7f52afd459ebf644
+absent	any
+absent	byte
+absent	int
+absent	uint32
+package	github.com/weft-gpu/weft/tensor	tensor	github.com/weft-gpu/weft
+whole	Op	fab760322d6f102c
+whole	Zipper	9d1e8bc8fd4cfab4
+whole	Zipper4	6630efbda920cdaf
+whole	access	18c14ce7add026fa
+whole	byConstant	e828f9d7ed6044e2
+whole	byRun	9d41cde58435a19d
+whole	combineLoop	790caf7dd8cfd0e2
+whole	combineThreads	ff1a962c00be70ab	github.com/weft-gpu/weft/gpu
+whole	divisor	27a0791bc10b6e46
+whole	divisor.divide	a2105a27d799a560	math/bits
+whole	fetch	9a717de55c984695	github.com/weft-gpu/weft/internal/raw
+whole	fetched	77c9241eec55585d
+whole	fetched.fetch	864efbae355d065d
+whole	fetched.item	4611038fdae7006d	github.com/weft-gpu/weft/internal/raw
+whole	fold	4837b1aaa9366537	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
+whole	folding	6fe3177d4c1de976
+whole	folding.advance	afff9c58ef938838
+whole	folding.locate	6005c1e6b74954b3
+whole	folding.spot	9589cd949a87b85e
+whole	format	eddb7904b9a70cb6
+whole	formula	186e7c873bfb80a1
+whole	items	37546a74c63bb103
+whole	job	30483599d5b47285	github.com/weft-gpu/weft/cuda
+whole	kind	e6477a831e6e20ff
+whole	leg	1ecde5e20b3e6bfc
+whole	loadEach	ebcdd2655d384950	github.com/weft-gpu/weft/internal/raw
+whole	loadRun	f36aa7a1804a7607	github.com/weft-gpu/weft/internal/raw
+whole	mapItems	b72a7a8b2ca2ebe2	github.com/weft-gpu/weft/gpu
+whole	maxOuter	9adc8b4bd3693802
+whole	maxSteps	cbdb23c7e7a2bb7c
+whole	none	05dbe0369923b50e
+whole	ofFour	b9ec6f1d77425170
+whole	ofFour.Of	4a08eb8fc070da35
+whole	ofTwo	607c149a1d136a30
+whole	ofTwo.Of	52016fa0d76fb304
+whole	pack	2fdd08381fdba443
+whole	packed	ceb07f191094461b
+whole	plan	4f3a8d2ac6570b09
+whole	plan.own	e1fb850a0b5fbce6	github.com/weft-gpu/weft/gpu
+whole	plan.spot	a04cde55e52dce59
+whole	put	81d9c75d756b3e10
+whole	putEach	97a4cca542534d18	github.com/weft-gpu/weft/internal/raw
+whole	reduceItems	cf3e421844a8f65b	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
+whole	resultsOf	87c150c26c04f514
+whole	rotate	9b68becc42047860
+whole	run	6f668534c54ff096
+whole	sizeOf	c922af7c5be54e77	unsafe
+whole	slots	d0809419cce5526f
+whole	splitBits	5db392ea8654415d
+whole	spot	1a27089f28378b97
+whole	spot.byRuns	bcd7293b012cd544
+whole	spot.column	c5c2eb3d0c2b3c75
+whole	spot.has	72edba72d53eedfb
+whole	spot.place	1c147e19d7c77e2e
+whole	store	98b255045b05753d
+whole	storeAs	7f5434857fea3f2e	github.com/weft-gpu/weft/internal/raw
+whole	storeRun	658989b971db42a0	github.com/weft-gpu/weft/internal/raw
+whole	threadBits	3e01d2187d1ebbfd
+whole	threads	d8667959bd41ad85
+whole	track	8210510f6597f51b
+whole	unpack	97030e5d10c6a01c
+whole	warpBits	f98a6ec91e258d57
+whole	word	e5ac03ccf60c1506
+whole	wordSize	0b19f63572a94501	unsafe
+whole	zip4Loop	6cdec08fa8c5fef7
+whole	zipLoop	95d28ab88e991aef
+absent	any
+absent	bool
+absent	byte
+absent	int
+absent	int32
+absent	iota
+absent	len
+absent	max
+absent	min
+absent	nil
+absent	plan.gap
+absent	plan.items
+absent	plan.laneBits
+absent	plan.length
+absent	plan.outer
+absent	plan.rank
+absent	plan.rows
+absent	plan.spread
+absent	plan.step
+absent	plan.tiles
+absent	plan.tracks
+absent	plan.width
+absent	spot.gap
+absent	spot.items
+absent	spot.laneBits
+absent	spot.length
+absent	spot.outer
+absent	spot.own
+absent	spot.rank
+absent	spot.rows
+absent	spot.spot
+absent	spot.spread
+absent	spot.step
+absent	spot.tiles
+absent	spot.tracks
+absent	spot.width
+absent	uint
+absent	uint16
+absent	uint32
+absent	uint64
+absent	uint8
 package	github.com/weft-gpu/weft/tensor	tensor_test	github.com/weft-gpu/weft		tests
 whole	addPair	be371c5e8c370593	github.com/weft-gpu/weft/gpu
+whole	difference	ec65a058e52fbc41
+whole	difference.Zip	2c4e8e3f2c87d24c
 whole	flatMultiply	18c270f462649b14	github.com/weft-gpu/weft/gpu
 whole	flatStencil	cdf67b463f51debb	github.com/weft-gpu/weft/gpu
+whole	gather	ceb19a42de75a4d9
+whole	gather.Combine	d79c979aa33b1dc0
+whole	gather.Identity	2e924fe5922a4700
 whole	markRow	f3eaf879f6a789b5	github.com/weft-gpu/weft/gpu
+whole	moments	3186183df282988d
 whole	multiply	c3e162a8894a607d	github.com/weft-gpu/weft/gpu
 whole	pick	77dd99bc5f827165	github.com/weft-gpu/weft/gpu
+whole	pixel	3ebad2bdcd9e8128
+whole	shade	9dbfd7ef8b11d8f3
+whole	shade.Zip	b6125017d898127b	github.com/weft-gpu/weft/gpu
 whole	stencil	44e53322251e5524	github.com/weft-gpu/weft/gpu
 whole	views	f15371c5750e62dc	github.com/weft-gpu/weft/gpu
+absent	bool
 absent	cap
 absent	float32
 absent	int
 absent	int32
 absent	int8
 absent	len
-kernel	github.com/weft-gpu/weft/tensor_test.pickArgs	5 7 10-11 13
-kernel	github.com/weft-gpu/weft/tensor_test.addPairArgs	0 10-11
-kernel	github.com/weft-gpu/weft/tensor_test.markRowArgs	3 8 10 12-13
-kernel	github.com/weft-gpu/weft/tensor_test.stencilArgs	6 9
-kernel	github.com/weft-gpu/weft/tensor_test.flatStencilArgs	2 9-10
-kernel	github.com/weft-gpu/weft/tensor_test.multiplyArgs	4 9
-kernel	github.com/weft-gpu/weft/tensor_test.flatMultiplyArgs	1 9-10
+kernel	github.com/weft-gpu/weft/tensor_test.pickArgs	131 136 140-141 143
+kernel	github.com/weft-gpu/weft/tensor_test.addPairArgs	120 140-141
+kernel	github.com/weft-gpu/weft/tensor_test.markRowArgs	128 138 140 142-143
+kernel	github.com/weft-gpu/weft/tensor_test.stencilArgs	135 139
+kernel	github.com/weft-gpu/weft/tensor_test.flatStencilArgs	124 139-140
+kernel	github.com/weft-gpu/weft/tensor_test.multiplyArgs	130 139
+kernel	github.com/weft-gpu/weft/tensor_test.flatMultiplyArgs	123 139-140
+kernel	github.com/weft-gpu/weft/tensor.mapItemsArgs[github.com/weft-gpu/weft/tensor_test.pixel,bool,github.com/weft-gpu/weft/gpu.Float16,int,int8,github.com/weft-gpu/weft/tensor.ofFour[github.com/weft-gpu/weft/tensor_test.pixel,bool,github.com/weft-gpu/weft/gpu.Float16,int,int8,github.com/weft-gpu/weft/tensor_test.shade]]	0-12 15-18 21-26 28 32-42 44-45 48-54 56 58-73 75-76 79-84 87 89 91-101 103-119 132-134 137 140 142
+kernel	github.com/weft-gpu/weft/tensor.reduceItemsArgs[int8,int32,github.com/weft-gpu/weft/tensor.none,github.com/weft-gpu/weft/tensor_test.moments,github.com/weft-gpu/weft/tensor.ofTwo[int8,int32,github.com/weft-gpu/weft/tensor_test.moments,github.com/weft-gpu/weft/tensor_test.difference],github.com/weft-gpu/weft/tensor_test.gather]	0-4 6-7 9-14 16-18 20-39 41-43 46-50 52 55-66 70-76 79-84 86-94 96-105 107 109-119 121-122 125-127 129 141-142
+loop	tensor.Combine	13 19 79 85
+loop	tensor.Zip4	15 77 79 85
+loop	tensor.Zip	14 78-79 85
 `)

@@ -5,6 +5,7 @@ package main
 
 import (
 	_ "embed"
+	"unsafe"
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
@@ -28,23 +29,6 @@ func DiffuseKernel() *cuda.Kernel[DiffuseArgs] {
 	return weftKernel_Diffuse
 }
 
-// LaunchDiffer queues the kernel [Differ] on s.
-func LaunchDiffer(s *cuda.Stream, shape cuda.Shape, largest, a, b cuda.Slice[float32]) error {
-	return DifferKernel().Launch(s, shape, DifferArgs{largest, a, b})
-}
-
-// DifferArgs are the arguments of the kernel [Differ].
-type DifferArgs struct {
-	Largest cuda.Slice[float32]
-	A       cuda.Slice[float32]
-	B       cuda.Slice[float32]
-}
-
-// DifferKernel returns the descriptor of the kernel [Differ].
-func DifferKernel() *cuda.Kernel[DifferArgs] {
-	return weftKernel_Differ
-}
-
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
 const _ = cudaimpl.Version2
 
@@ -54,15 +38,6 @@ func weftRun_Diffuse(w *cudaimpl.Worker, args *DiffuseArgs) {
 	n := args.N
 	for w.Next() {
 		Diffuse(gpu.Thread(w.Thread()), next, u, n)
-	}
-}
-
-func weftRun_Differ(w *cudaimpl.Worker, args *DifferArgs) {
-	largest := cudaimpl.Elems(args.Largest)
-	a := cudaimpl.Elems(args.A)
-	b := cudaimpl.Elems(args.B)
-	for w.Next() {
-		Differ(gpu.Thread(w.Thread()), largest, a, b)
 	}
 }
 
@@ -93,36 +68,69 @@ var weftKernel_Diffuse = cudaimpl.NewKernel(&cudaimpl.Code{
 	Origin: weftOrigin(0),
 }, weftRun_Diffuse)
 
-var weftKernel_Differ = cudaimpl.NewKernel(&cudaimpl.Code{
+var weftCode1 = &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name: "Differ",
+		Name: "tensor.reduceItems[float32, float32, tensor.none, float32, tensor.ofTwo[float32, float32, float32, change], change]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_Differ_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 2, 3, 1}, {1, 4, 0, 16}, {1, 5, 0, 16}, {0, 11, 2, -1048576}}},
-			{Entry: "weft_Differ_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 2, 3, 1}, {1, 4, 0, 16}, {1, 5, 0, 16}}},
-			{Entry: "weft_Differ_plain"},
-			{Entry: "weft_Differ"},
+			{Entry: "weft_tensor_reduceItems_float32_float32_tensor_none_float32_tenso"},
 		},
-		Steps: []cudaimpl.Step{{1, 72, 8}, {1, 88, 8}, {0, 0, 0}, {1, 56, 8}, {1, 64, 8}, {1, 80, 8}, {12, 0, 0}, {9, 0, 6}, {0, 38, 0}, {8, 7, 8}, {0, 321, 0}, {6, 9, 10}},
-		Watch: 96,
-		Work:  11,
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
-			{Name: "largest", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 			{Name: "b", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16},
+			{Name: "p", Offset: 112, Size: 616},
+			{Name: "by", Offset: 728, Size: 152},
+			{Name: "f", Offset: 880},
+			{Name: "op", Offset: 880},
 		},
-		ParamBytes: 104,
-		Sites:      []cudaimpl.Site{{weftText0, weftLine5, 0, weftText1, "ii"}, {weftText0, weftLine5, 0, weftText2, "ii"}, {weftText0, weftLine6, 0, weftText1, "ii"}, {weftText0, weftLine6, 0, weftText2, "ii"}},
+		ParamBytes:  880,
+		SharedBytes: 1024,
+		Uses:        cudaimpl.Barriers,
+		Sites:       []cudaimpl.Site{{weftText4, weftLine5, 0, weftText5, "@"}, {weftText4, weftLine6, 0, weftText5, "@"}, {weftText4, weftLine7, 0, weftText6, "W"}, {weftText4, weftLine5, 0, weftText6, "W"}, {weftText4, weftLine6, 0, weftText6, "W"}},
 	},
 	PTX:    weftPTX(1),
 	Origin: weftOrigin(1),
-}, weftRun_Differ)
+}
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/tensor.reduceItemsArgs[float32,float32,github.com/weft-gpu/weft/tensor.none,float32,github.com/weft-gpu/weft/tensor.ofTwo[float32,float32,float32,main.change],main.change]", weftCode1)
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/tensor.reduceItemsArgs[float32,float32,github.com/weft-gpu/weft/tensor.none,float32,github.com/weft-gpu/weft/tensor.ofTwo[float32,float32,float32,github.com/weft-gpu/weft/examples/heat.change],github.com/weft-gpu/weft/examples/heat.change]", weftCode1)
+
+var _ = cudaimpl.RegisterLoop("tensor.Combine", weftOrigin(2), func(op change, totals []float32, terms []float32) {
+	totals = totals[:len(terms)]
+	for i := range terms {
+		totals[i] = op.Combine(totals[i], terms[i])
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("tensor.Zip", weftOrigin(3), func(f change, dst []float32, a []float32, b []float32) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	for i := range dst {
+		dst[i] = f.Zip(a[i], b[i])
+	}
+})
+
+// If a line below doesn't compile, a type's layout has changed: run weft gen.
+func _(p *[5]int) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-40]
+}
+
+func _(p *change) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
+}
 
 //go:embed zweft.bin
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "3542940682bd766c",
-	"github.com/weft-gpu/weft/examples/heat/solve.go: 52 1 1 1 2 1 2 9 1 2 1",
+var weftPTX = cudaimpl.Bundle(weftBundle, "ccdb9ebc002bc58c",
+	"github.com/weft-gpu/weft/examples/heat/solve.go: 53 1 1 1 2 1 2 7 2",
+	"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 29 2 1 2 4 14 1 48 42",
+	"github.com/weft-gpu/weft/tensor/elementwise.go: 71",
+	"github.com/weft-gpu/weft/tensor/fold.go: 222 2 5 1 8 1 2 5 3 7 1 1 1 4 1 1 2 1 2 2 1 2 3 1 4 4 1 2 4 1 1 1 1 5 7 1 4 1 2 1 1 1 2",
+	"github.com/weft-gpu/weft/tensor/map.go: 220",
+	"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
 )
 
 const (
@@ -130,21 +138,135 @@ const (
 	weftText1 = "runtime error: index out of range [%d] with length %d"
 	weftText2 = "runtime error: index out of range [%[1]d]"
 	weftText3 = "runtime error: integer divide by zero"
+	weftText4 = "github.com/weft-gpu/weft/tensor/fold.go"
+	weftText5 = "gpu: only some threads reached this barrier: others wait at %s"
+	weftText6 = "gpu: only some lanes reached this warp operation: lanes %#08x wait elsewhere"
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6 = 55, 58, 60, 53, 54, 70, 72
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7 = 56, 59, 61, 54, 55, 319, 323, 311
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
 home	github.com/weft-gpu/weft/examples/heat	github.com/weft-gpu/weft
 package	github.com/weft-gpu/weft/examples/heat	main	github.com/weft-gpu/weft
-whole	Differ	294b5f9e52decdb7	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32
 whole	Diffuse	2f8218e7991f1dab	github.com/weft-gpu/weft/gpu
+whole	change	11a5a89c05999e53
+whole	change.Combine	cf9432e35af933f6
+whole	change.Identity	9afc474d060a8081
+whole	change.Zip	016b88b9fc03c979	github.com/weft-gpu/weft/gpu/math32
 whole	rate	8c54d13eae437533
 absent	float32
 absent	int
 absent	len
 absent	max
-kernel	main.DiffuseArgs	1-5
-kernel	main.DifferArgs	0 3 5-6
+package	github.com/weft-gpu/weft/internal/raw	raw	github.com/weft-gpu/weft
+whole	Cast	b6fbd2e8664d08de	unsafe
+whole	Load	cc976d035365914e
+whole	LoadVector	ecbf4c6c6d9e5bc0
+whole	Slice	c0f62759a784463a	unsafe
+whole	Store	4a8da47d66b15111
+whole	Vector	71bf3cc31deea15c
+whole	loadVector	bd2227263866c52f
+absent	any
+absent	byte
+absent	int
+absent	uint32
+package	github.com/weft-gpu/weft/tensor	tensor	github.com/weft-gpu/weft
+whole	Op	fab760322d6f102c
+whole	Zipper	9d1e8bc8fd4cfab4
+whole	access	18c14ce7add026fa
+whole	byConstant	e828f9d7ed6044e2
+whole	byRun	9d41cde58435a19d
+whole	combineLoop	790caf7dd8cfd0e2
+whole	combineThreads	ff1a962c00be70ab	github.com/weft-gpu/weft/gpu
+whole	divisor	27a0791bc10b6e46
+whole	divisor.divide	a2105a27d799a560	math/bits
+whole	fetch	9a717de55c984695	github.com/weft-gpu/weft/internal/raw
+whole	fetched	77c9241eec55585d
+whole	fetched.fetch	864efbae355d065d
+whole	fetched.item	4611038fdae7006d	github.com/weft-gpu/weft/internal/raw
+whole	fold	4837b1aaa9366537	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
+whole	folding	6fe3177d4c1de976
+whole	folding.advance	afff9c58ef938838
+whole	folding.locate	6005c1e6b74954b3
+whole	folding.spot	9589cd949a87b85e
+whole	format	eddb7904b9a70cb6
+whole	formula	186e7c873bfb80a1
+whole	items	37546a74c63bb103
+whole	job	30483599d5b47285	github.com/weft-gpu/weft/cuda
+whole	kind	e6477a831e6e20ff
+whole	leg	1ecde5e20b3e6bfc
+whole	loadEach	ebcdd2655d384950	github.com/weft-gpu/weft/internal/raw
+whole	loadRun	f36aa7a1804a7607	github.com/weft-gpu/weft/internal/raw
+whole	maxOuter	9adc8b4bd3693802
+whole	maxSteps	cbdb23c7e7a2bb7c
+whole	none	05dbe0369923b50e
+whole	ofTwo	607c149a1d136a30
+whole	ofTwo.Of	52016fa0d76fb304
+whole	pack	2fdd08381fdba443
+whole	packed	ceb07f191094461b
+whole	plan	4f3a8d2ac6570b09
+whole	plan.spot	a04cde55e52dce59
+whole	reduceItems	cf3e421844a8f65b	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
+whole	resultsOf	87c150c26c04f514
+whole	rotate	9b68becc42047860
+whole	run	6f668534c54ff096
+whole	sizeOf	c922af7c5be54e77	unsafe
+whole	slots	d0809419cce5526f
+whole	splitBits	5db392ea8654415d
+whole	spot	1a27089f28378b97
+whole	spot.byRuns	bcd7293b012cd544
+whole	spot.column	c5c2eb3d0c2b3c75
+whole	spot.has	72edba72d53eedfb
+whole	spot.place	1c147e19d7c77e2e
+whole	threadBits	3e01d2187d1ebbfd
+whole	threads	d8667959bd41ad85
+whole	track	8210510f6597f51b
+whole	unpack	97030e5d10c6a01c
+whole	warpBits	f98a6ec91e258d57
+whole	word	e5ac03ccf60c1506
+whole	wordSize	0b19f63572a94501	unsafe
+whole	zipLoop	95d28ab88e991aef
+absent	any
+absent	bool
+absent	byte
+absent	int
+absent	int32
+absent	iota
+absent	len
+absent	max
+absent	min
+absent	nil
+absent	plan.gap
+absent	plan.items
+absent	plan.laneBits
+absent	plan.length
+absent	plan.outer
+absent	plan.rank
+absent	plan.spread
+absent	plan.step
+absent	plan.tiles
+absent	plan.tracks
+absent	plan.width
+absent	spot.gap
+absent	spot.items
+absent	spot.laneBits
+absent	spot.length
+absent	spot.outer
+absent	spot.rank
+absent	spot.spot
+absent	spot.spread
+absent	spot.step
+absent	spot.tiles
+absent	spot.tracks
+absent	spot.width
+absent	uint
+absent	uint16
+absent	uint32
+absent	uint64
+absent	uint8
+kernel	main.DiffuseArgs	0 5-8
+kernel	github.com/weft-gpu/weft/tensor.reduceItemsArgs[float32,float32,github.com/weft-gpu/weft/tensor.none,float32,github.com/weft-gpu/weft/tensor.ofTwo[float32,float32,float32,main.change],main.change]	1-4 6 9-25 27-74 76-81 83-113
+loop	tensor.Combine	21 26 76 82
+loop	tensor.Zip	22 75-76 82
 `)

@@ -208,7 +208,7 @@ func _(p *[4]int) {
 var weftBundle_internal_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_internal_test = cudaimpl.Bundle(weftBundle_internal_test, "dc4682f642caf439",
+var weftPTX_internal_test = cudaimpl.Bundle(weftBundle_internal_test, "e6c69641f52a5189",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/vartest/maps_test.go: 38 1 2 1 2 1 1 6",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/vartest/settings.v1/settings.go: 30 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables_test.go: 79",
