@@ -40,7 +40,7 @@ func (t Thread) Shared(pc uintptr, typ reflect.Type) unsafe.Pointer {
 		key.call = w.sharedTurn[line]
 		w.sharedTurn[line] = (key.call + 1) % line.calls
 	}
-	return w.block.shared.get(key, func() unsafe.Pointer { return undefined(int(typ.Size()), typ) })
+	return w.block.shared.get(key, func() piece { return newPiece(int(typ.Size()), typ) }).memory
 }
 
 func (l *launch) sharedLineAt(pc uintptr) *sharedLine {
@@ -59,15 +59,21 @@ func (l *launch) sharedLineAt(pc uintptr) *sharedLine {
 // sees that all calls name one type, if any of them holds a bool.
 func (t Thread) DynamicShared(elem reflect.Type) (memory unsafe.Pointer, size int) {
 	size = t.w.launch.SharedBytes
-	return t.w.block.shared.get(sharedKey{}, func() unsafe.Pointer { return undefined(size, elem) }), size
+	return t.w.block.shared.get(sharedKey{}, func() piece { return newPiece(size, elem) }).memory, size
 }
 
-// undefined returns pointer-free memory, aligned as on a GPU. All its bits are
+// piece is shared memory, and the type that was first asked of it.
+type piece struct {
+	memory unsafe.Pointer
+	elem   reflect.Type
+}
+
+// newPiece returns pointer-free memory, aligned as on a GPU. All its bits are
 // set and its bools true, so that a kernel that counts on zeros fails here too.
-func undefined(size int, elem reflect.Type) unsafe.Pointer {
+func newPiece(size int, elem reflect.Type) piece {
 	const align = 16
 	memory := slices.Repeat([]byte{0xff}, size+align)
 	skip := -uintptr(unsafe.Pointer(&memory[0])) % align
 	BoolsOf(elem).Normalize(memory[skip:])
-	return unsafe.Pointer(&memory[skip])
+	return piece{unsafe.Pointer(&memory[skip]), elem}
 }

@@ -33,7 +33,7 @@ type cursor struct {
 // block is the state of one running block. It is used again for later ones.
 type block struct {
 	index, origin Dim
-	shared        table[sharedKey, unsafe.Pointer]
+	shared        table[sharedKey, piece]
 	barrier       barrier
 	cluster       *barrier
 }

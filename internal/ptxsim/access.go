@@ -170,6 +170,11 @@ func (s *statement) cvta() {
 }
 
 func (s *statement) isspacep() {
-	in := s.space()
-	s.apply(pred, b64, 1, func(a, _, _ uint64) uint64 { return bit(spaceOf(a) == in) })
+	in, anyBlock := s.space(), s.has("shared::cluster")
+	if anyBlock {
+		in = shared
+	}
+	s.apply(pred, b64, 1, func(a, _, _ uint64) uint64 {
+		return bit(spaceOf(a) == in && (in != shared || anyBlock || peerOf(a) == 0))
+	})
 }

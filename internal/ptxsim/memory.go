@@ -184,7 +184,12 @@ func (t *thread) locate(a *access, r []value) (*region, int) {
 		in = spaceOf(address)
 		address -= in.window()
 	}
-	reg := t.region(in, address)
+	var reg *region
+	if in == shared && peerOf(address) != 0 {
+		reg, address = t.peerRegion(address)
+	} else {
+		reg = t.region(in, address)
+	}
 	if reg == nil || address-reg.base >= uint64(len(reg.data)) || int(address-reg.base)+a.size > len(reg.data) {
 		t.trap(OutOfBounds, "%s is out of bounds%s", a.describe(in, address), reg.describe(address))
 	}

@@ -47,6 +47,8 @@ func decoder(name string) func(*statement) {
 		return (*statement).cvt
 	case "cvta":
 		return (*statement).cvta
+	case "mapa":
+		return (*statement).mapa
 	case "isspacep":
 		return (*statement).isspacep
 	case "ld", "ldu":

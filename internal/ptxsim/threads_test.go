@@ -3,6 +3,7 @@ package ptxsim_test
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 )
 
@@ -12,6 +13,9 @@ const (
 	exchange = `mov.u32 %%r1, s; mad.lo.u32 %%r2, %%t, 4, %%r1; st.shared.u32 [%%r2], %%t; %s
 		add.u32 %%r2, %%t, 63; and.b32 %%r2, %%r2, 63; mad.lo.u32 %%r2, %%r2, 4, %%r1; ld.shared.u32 %%r0, [%%r2];`
 	sharedWords = ".shared .align 16 .b32 s[64];"
+	meet        = "barrier.cluster.arrive; barrier.cluster.wait;"
+	// readPeer loads s from the next of three blocks.
+	readPeer = "add.u32 %r1, %cluster_ctarank, 1; rem.u32 %r1, %r1, 3; mov.u64 %d0, s; cvta.shared.u64 %d0, %d0; mapa.u64 %d0, %d0, %r1; ld.u32 %r0, [%d0];"
 )
 
 func TestThreadsWorkTogether(t *testing.T) {
@@ -58,6 +62,8 @@ func TestThreadsWorkTogether(t *testing.T) {
 			red.add.u32 [%d0], 1; barrier.cluster.arrive; barrier.cluster.wait; ld.u32 %r0, [%d0];
 			barrier.cluster.arrive; barrier.cluster.wait; add.u32 %r0, %r0, %cluster_ctarank;` + keep},
 			func(i int) int { return 4 + i/2%2 }},
+		{"a peer's shared memory", kernel{decls: sharedWords, blocks: 3, cluster: 3, threads: 1, body: "st.shared.u32 [s], %cluster_ctarank;" + meet + readPeer + meet + keep},
+			func(i int) int { return pick(i < 3, (i+1)%3, 0) }},
 		{"ldmatrix", kernel{decls: sharedWords, threads: 32, body: loadMatrices("")},
 			func(i int) int { return (64 + 2*i) | (65+2*i)<<16 }},
 		{"transposed ldmatrix", kernel{decls: sharedWords, threads: 32, body: loadMatrices(".trans")},
@@ -131,6 +137,18 @@ func TestMatrixProduct(t *testing.T) {
 					}
 				}
 			}
+		}
+	}
+}
+
+func TestAPeerMustBeRunning(t *testing.T) {
+	for want, body := range map[string]string{
+		"may not have started": readPeer,
+		"has ended":            meet + "setp.ne.u32 %p0, %cluster_ctarank, 0; @%p0 exit;" + meet + readPeer,
+	} {
+		_, err := kernel{decls: sharedWords, blocks: 3, cluster: 3, threads: 1, body: body}.run(t, 0)
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want a trap that says %q", err, want)
 		}
 	}
 }

@@ -119,6 +119,10 @@ func (t *target) resolve(f *ir.Func) {
 			v.Replace(f.Bool(t.Kernel.Uses&abi.Uses(v.Args[0].Args[0].Int) != 0))
 		case resultOf(v, intrinsic.Collects):
 			v.Replace(f.Bool(t.Collects))
+		case resultOf(v, intrinsic.HasPeers):
+			v.Replace(f.Bool(t.Peers))
+		case resultOf(v, intrinsic.Attendance):
+			v.Replace(f.Address(attendance))
 		}
 	}
 	f.Sweep()

@@ -13,6 +13,8 @@ import (
 
 var header = &ir.Symbol{Name: "header", Space: ir.Arguments, Size: abi.HeaderBytes}
 
+var attendance = &ir.Symbol{Name: "attendance", Space: ir.Shared, Size: ir.PeerBytes}
+
 // passState hands the launch's header and the thread's state down from the entries to the
 // functions that ask for them.
 func (t *target) passState() {

@@ -81,6 +81,9 @@ func (w *rewriter) uses(what abi.Uses) bool { return w.Kernel.Uses&what != 0 }
 
 // start comes before the values of the first block.
 func (w *rewriter) start(values []*ir.Value) {
+	if w.isEntry(w.Func) && w.Peers {
+		w.call("JoinCluster")
+	}
 	if w.isEntry(w.Func) && w.uses(abi.Heap) {
 		w.call("StartThread")
 	}
@@ -185,6 +188,9 @@ func (w *rewriter) leave() {
 		}
 		if w.uses(abi.GridSync) {
 			w.call("LeaveGrid")
+		}
+		if w.Peers {
+			w.call("LeaveCluster")
 		}
 	}
 }

@@ -6,6 +6,8 @@ const (
 	FastMath     = "FastMath"
 	Uses         = "Uses"
 	Collects     = "Collects"
+	HasPeers     = "HasPeers"
+	Attendance   = "Attendance"
 	IsGenerating = "IsGenerating"
 	Unlikely     = "Unlikely"
 	Header       = "Header"
@@ -45,6 +47,9 @@ func primitiveRows() rows {
 		"DotSigned", "DotMixed", "DotUnsigned", "Logic")
 	add(Reads|Writes|Ordered|Observes|Varying, "AtomAddHalf", "AtomAddBrain")
 	add(Reads|WritesFirst|Ordered, "StartShortCopy")
+	add(0, HasPeers, Attendance, "IsClusterShared")
+	add(Varying, "BlockRank", "MapShared")
+	add(Ordered, "FenceCluster")
 	add(Varying, "LaneID")
 	add(Ordered|Varying, "Clock", "Now", "ActiveMask")
 	add(Ordered, "Sleep", "Fence", "FenceBlock", "FenceSystem", "FenceAcquire", "CommitGroup", "WaitGroups")

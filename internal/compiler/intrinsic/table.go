@@ -42,7 +42,7 @@ var cheap = []string{
 	"FMA32", "FMA64", "Abs32", "Abs64", "Copysign32", "Copysign64", "MinNumber32", "MaxNumber32", "SameBits", "EitherBits", "BothBits",
 	"RotateLeft32", "ReverseBytes32", "Reverse32", "OnesCount32", "LeadingZeros32", "Len32", "WidenHalf", "AddHalf", "MulHalf", "FMAHalf", Aligned,
 	"AddHalves", "MulHalves", "FMAHalves", "AddBrains", "MulBrains", "FusedBrains", "ToHalves", "ToBrains", "WidenE4M3", "WidenE5M2",
-	"DotSigned", "DotMixed", "DotUnsigned", "Permute", "Logic",
+	"DotSigned", "DotMixed", "DotUnsigned", "Permute", "Logic", "InCluster", "Peer",
 }
 
 // rows are one package's entries, keyed by "Function" or "Type.Method".
@@ -93,6 +93,9 @@ var gpuRows = rows{
 	"Thread.SyncCluster": {Func: "SyncCluster", Effects: BlockSync, Uses: abi.Barriers | abi.ClusterSync},
 	"Thread.SyncGrid":    {Func: "SyncGrid", Effects: BlockSync, Uses: abi.Barriers | abi.GridSync, Exits: true},
 	"Thread.ClusterSize": pure("ClusterSize"),
+	"Thread.ClusterRank": {Func: "ClusterRank", Effects: Uniform, Max: 15},
+	"inCluster":          pure("InCluster"),
+	"peer":               {Func: "Peer", Effects: Varying},
 
 	"Warp.Sync":   {Func: "WarpBarrier", Effects: WarpSync, Uses: abi.Barriers},
 	"Warp.Ballot": summary(Ballot),

@@ -25,6 +25,8 @@ type Program struct {
 	TablesLeadOut bool
 	// Collects is set if threads collect their garbage.
 	Collects bool
+	// Peers is set if threads can reach the shared memory of other blocks. That takes PeerBytes more of it.
+	Peers bool
 	// Waits is set if the end of some loop may depend on other threads.
 	Waits bool
 	// Doubts are what threads must check as they meet.
@@ -225,3 +227,6 @@ const SymbolAlign = 16
 
 // Room returns the bytes that s takes, which are some even if its Size is zero.
 func (s *Symbol) Room() int64 { return (max(s.Size, 1) + SymbolAlign - 1) / SymbolAlign * SymbolAlign }
+
+// PeerBytes is the shared memory in which a block counts who has left its cluster.
+const PeerBytes = SymbolAlign

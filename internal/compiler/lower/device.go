@@ -52,6 +52,10 @@ func (f *function) callNative(name string, fn *ssa.Function, args value) (value,
 		// The address of such a variable is lowered as that of its value.
 		f.checkNotNil(args[0])
 		return args, true
+	case gpuPath + ".peer":
+		f.peers = true // even if the passes drop the call, which the CPU device will make
+	case gpuPath + ".movedTo":
+		return value{args[0], args[2], args[3]}, true
 	case gpuPath + ".checkIndex":
 		f.checkBound(boundIndex, args[0], args[1])
 		return nil, true

@@ -69,6 +69,7 @@ type lowerer struct {
 	// selected has the names of the fields that are used, in any struct.
 	selected map[string]bool
 	placed   []*ssa.Function // see Reached
+	peers    bool            // see ir.Program
 
 	summaries summaries
 
@@ -98,7 +99,7 @@ func Kernel(fn *ssa.Function, opts Options) Result {
 		}
 		l.endGeneration()
 		l.addUnwinding(p.Entry)
-		p.Kernel.SharedLines = l.ambiguousLines()
+		p.Kernel.SharedLines, p.Peers = l.ambiguousLines(), l.peers
 		funcs := slices.AppendSeq(slices.Collect(maps.Keys(l.funcs)), maps.Keys(l.externs))
 		return Result{p, l.refused, slices.Sorted(maps.Keys(l.needSource)), Reached{funcs, slices.Concat(l.taggedTypes, l.formatted), l.placed}}
 	}

@@ -19,6 +19,9 @@ func describe(k *kernel) {
 	d := &k.Kernel
 	totals := map[ir.Space]int64{}
 	seen := map[*ir.Symbol]bool{}
+	if k.Peers {
+		d.Uses, totals[ir.Shared] = d.Uses|abi.Barriers|abi.ClusterSync, ir.PeerBytes
+	}
 	for _, f := range k.Funcs() {
 		if f.Recursive {
 			d.Uses |= abi.Recursive | abi.Heap

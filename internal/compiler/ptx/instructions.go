@@ -43,7 +43,8 @@ var plain = map[string]string{
 
 	"Sleep": "nanosleep.u32", "ActiveMask": "activemask.b32",
 	"Fence": "fence.sc.gpu", "FenceBlock": "fence.sc.cta", "FenceSystem": "fence.sc.sys", "FenceAcquire": "fence.acq_rel.gpu",
-	"WarpBarrier": "bar.warp.sync", "CommitGroup": "cp.async.commit_group",
+	"FenceCluster": "fence.acq_rel.cluster",
+	"WarpBarrier":  "bar.warp.sync", "CommitGroup": "cp.async.commit_group",
 }
 
 // versions has the instructions that are newer than the target that first had them.
@@ -52,7 +53,7 @@ var versions = map[string]int{"Sleep": 63, "ActiveMask": 62, "ApproxTanh": 70, "
 // special has the primitives that read registers of the hardware's.
 var special = map[string][]string{
 	"LaneID": {"%laneid"}, "Clock": {"%clock64"}, "Now": {"%globaltimer"},
-	"ClusterBlocks": {"%cluster_nctaid.x", "%cluster_nctaid.y", "%cluster_nctaid.z"},
+	"ClusterBlocks": {"%cluster_nctaid.x", "%cluster_nctaid.y", "%cluster_nctaid.z"}, "BlockRank": {"%cluster_ctarank"},
 }
 
 // primitive writes a call of one of package support's primitives.
@@ -173,6 +174,10 @@ func (w *writer) other(v *ir.Value, out []register) bool {
 		w.emit(op+classOf(args[0].Type).String(), out[0], w.bits(args[0]), w.bits(args[1]))
 	case "IsGlobal", "IsShared", "IsLocal":
 		w.emit("isspacep."+strings.ToLower(name[2:]), out[0], w.compute(b64, "mov.b64", w.pointer(args[0], space.Generic)))
+	case "IsClusterShared":
+		w.emit("isspacep.shared::cluster", out[0], w.compute(b64, "mov.b64", w.pointer(args[0], space.Generic)))
+	case "MapShared":
+		w.emit("mapa.u64", out[0], w.compute(b64, "mov.b64", w.pointer(args[0], space.Generic)), w.operand(args[1]))
 	case "VolatileLoad":
 		at, in := w.at(args[0])
 		w.emit("ld"+volatile(suffixes[in])+"."+storedType(v.ResultTypes()[0]), out[0], at)

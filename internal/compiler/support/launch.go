@@ -92,7 +92,7 @@ func endThread() {
 	if Uses(usesHeap) {
 		FreeAll()
 	}
-	Exit()
+	exit()
 }
 
 // StartThread comes first in a kernel that has a Thread.

@@ -38,7 +38,7 @@ func StartWatch() uint64 { return CachedLoad(&Header().status.failed) }
 // EndWatch has a few blocks keep the caches up to date. The thread has yet to allocate.
 func EndWatch(failed uint64) {
 	if failed >= Header().id {
-		Exit()
+		exit()
 	}
 	if Unlikely((uint32(Register(blockX))+uint32(Register(blockY))+uint32(Register(blockZ)))%64 == 0) {
 		// An exit that hung on this would make ptxas give up on keeping later loops' warps together.
