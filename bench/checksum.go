@@ -25,8 +25,7 @@ func (c checksum) agrees(other checksum) bool {
 }
 
 func fetchAs[T, U any](f *fixture, d cuda.Slice[U]) []T {
-	view, err := cuda.Reinterpret[T](d)
-	f.err = cmp.Or(f.err, err)
+	view := viewAs[T](f, d)
 	return fetch(f, array[T]{make([]T, view.Len()), view})
 }
 

@@ -116,6 +116,11 @@ var kernelGroups = []group{
 		{"octree", octree},
 		{"stab", stab},
 	}},
+	{title: "Products with small weights", program: quantizedProgram, benchmarks: []benchmark{
+		{"matvec_fp8", matVecFP8},
+		{"matvec_int8", matVecInt8},
+		{"matvec_int4", matVecInt4},
+	}},
 	{title: "Algorithms", program: cubProgram, benchmarks: []benchmark{
 		{"algo/sum", algoSum},
 		{"algo/scan", algoScan},

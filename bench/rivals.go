@@ -30,6 +30,7 @@ const (
 	extraProgram     = "suite/extra.cu"
 	furtherProgram   = "suite/further.cu"
 	unseenProgram    = "suite/unseen.cu"
+	quantizedProgram = "suite/quantized.cu"
 	hostProgram      = "more/host.cu"
 	startProgram     = "more/start.cu"
 )
@@ -104,7 +105,7 @@ func (r rivals) output(program string) ([]byte, error) {
 			return nil, err
 		}
 		return fmt.Appendln(nil, "host/"+startFigure, ms, "ms"), nil
-	case suiteProgram, extraProgram, furtherProgram, unseenProgram:
+	case suiteProgram, extraProgram, furtherProgram, unseenProgram, quantizedProgram:
 		return suiteOutput(program, func(args ...string) ([]byte, error) { return execute(exec.Command(exe, args...)) })
 	default:
 		return execute(exec.Command(exe))
