@@ -5,11 +5,11 @@ import (
 	"compress/flate"
 	"encoding/binary"
 	"io"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/weft-gpu/weft/internal/cores"
 )
 
 // PTX repeats itself in all but the numbers of its registers, labels and offsets. So those
@@ -20,7 +20,7 @@ import (
 // compress returns the chunk of the vocabulary, and then that of each text.
 func compress(texts []string) []string {
 	outlines, codes := make([][]byte, len(texts)), make([][]byte, len(texts))
-	onEachCore(len(texts), func(i int) { outlines[i], codes[i] = split(texts[i] + "\n") })
+	cores.Each(len(texts), func(i int) { outlines[i], codes[i] = split(texts[i] + "\n") })
 	var vocabulary []byte
 	numbers := map[string]uint64{}
 	for i, outline := range outlines {
@@ -35,21 +35,8 @@ func compress(texts []string) []string {
 		}
 	}
 	chunks := make([]string, len(texts))
-	onEachCore(len(texts), func(i int) { chunks[i] = deflate(outlines[i], codes[i]) })
+	cores.Each(len(texts), func(i int) { chunks[i] = deflate(outlines[i], codes[i]) })
 	return append([]string{deflate(vocabulary, nil)}, chunks...)
-}
-
-func onEachCore(n int, work func(i int)) {
-	var group sync.WaitGroup
-	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
-	for i := range n {
-		cores <- struct{}{}
-		group.Go(func() {
-			work(i)
-			<-cores
-		})
-	}
-	group.Wait()
 }
 
 // deflate gives each of a chunk's two parts a Huffman table of its own.

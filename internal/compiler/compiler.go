@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"go/token"
 	"go/types"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -23,6 +21,7 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler/lower"
 	"github.com/weft-gpu/weft/internal/compiler/opt"
 	"github.com/weft-gpu/weft/internal/compiler/ptx"
+	"github.com/weft-gpu/weft/internal/cores"
 )
 
 // Spec is a kernel to compile, with the options of its directive.
@@ -128,16 +127,7 @@ func Compile(prog *ssa.Program, unseen globals.Unseen, specs []Spec, cfg Config)
 	variables := globals.New(prog, unseen)
 	library := lower.NewLibrary(prog, variables)
 	results := make([]result, len(specs))
-	var group sync.WaitGroup
-	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
-	for i, spec := range specs {
-		slots <- struct{}{}
-		group.Go(func() {
-			defer func() { <-slots }()
-			results[i] = compile(spec, cfg, variables, library)
-		})
-	}
-	group.Wait()
+	cores.Each(len(specs), func(i int) { results[i] = compile(specs[i], cfg, variables, library) })
 
 	out := &Output{}
 	var refused diag.List

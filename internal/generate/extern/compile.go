@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"runtime"
 	"slices"
-	"sync"
 
 	"github.com/weft-gpu/weft/internal/bundle"
+	"github.com/weft-gpu/weft/internal/cores"
 	"github.com/weft-gpu/weft/internal/toolkit"
 	"github.com/weft-gpu/weft/nvrtc"
 )
@@ -62,19 +61,12 @@ var blankLines = regexp.MustCompile(`\s*\n`)
 
 func compileAll(src nvrtc.Source, archs []int, cache *nvrtc.Cache) ([]string, []error) {
 	texts, errs := make([]string, len(archs)), make([]error, len(archs))
-	var group sync.WaitGroup
-	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
-	for i, arch := range archs {
-		cores <- struct{}{}
-		group.Go(func() {
-			defer func() { <-cores }()
-			var out *nvrtc.Output
-			if out, errs[i] = cache.Compile(src, nvrtc.PTX(arch)); errs[i] == nil {
-				texts[i] = blankLines.ReplaceAllString(withoutComments(string(out.Code)), "\n")
-			}
-		})
-	}
-	group.Wait()
+	cores.Each(len(archs), func(i int) {
+		var out *nvrtc.Output
+		if out, errs[i] = cache.Compile(src, nvrtc.PTX(archs[i])); errs[i] == nil {
+			texts[i] = blankLines.ReplaceAllString(withoutComments(string(out.Code)), "\n")
+		}
+	})
 	return texts, errs
 }
 
