@@ -200,6 +200,22 @@ func reverseClusterKernel() *cuda.Kernel[reverseClusterArgs] {
 	return weftKernel_reverseCluster
 }
 
+// launchPassRound queues the kernel [passRound] on s.
+func launchPassRound(s *cuda.Stream, shape cuda.Shape, out cuda.Slice[int32], mistake int) error {
+	return passRoundKernel().Launch(s, shape, passRoundArgs{out, mistake})
+}
+
+// passRoundArgs are the arguments of the kernel [passRound].
+type passRoundArgs struct {
+	Out     cuda.Slice[int32]
+	Mistake int
+}
+
+// passRoundKernel returns the descriptor of the kernel [passRound].
+func passRoundKernel() *cuda.Kernel[passRoundArgs] {
+	return weftKernel_passRound
+}
+
 // launchSum queues the kernel [sum] on s.
 func launchSum(s *cuda.Stream, shape cuda.Shape, result, x cuda.Slice[int32]) error {
 	return sumKernel().Launch(s, shape, sumArgs{result, x})
@@ -760,6 +776,14 @@ func weftRun_reverseCluster(w *cudaimpl.Worker, args *reverseClusterArgs) {
 	}
 }
 
+func weftRun_passRound(w *cudaimpl.Worker, args *passRoundArgs) {
+	out := cudaimpl.Elems(args.Out)
+	mistake := args.Mistake
+	for w.Next() {
+		passRound(gpu.Thread(w.Thread()), out, mistake)
+	}
+}
+
 func weftRun_sum(w *cudaimpl.Worker, args *sumArgs) {
 	result := cudaimpl.Elems(args.Result)
 	x := cudaimpl.Elems(args.X)
@@ -1182,6 +1206,25 @@ var weftKernel_reverseCluster = cudaimpl.NewKernel(&cudaimpl.Code{
 	Origin: weftOrigin_external_test(8),
 }, weftRun_reverseCluster)
 
+var weftKernel_passRound = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name: "passRound",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_passRound"},
+		},
+		Params: []cudaimpl.Param{
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "mistake", Offset: 64, Size: 8},
+		},
+		ParamBytes:  72,
+		SharedBytes: 32,
+		Uses:        cudaimpl.Barriers | cudaimpl.ClusterSync | cudaimpl.DynamicShared,
+		Sites:       []cudaimpl.Site{{weftText7_external_test, weftLine24_external_test, 0, weftText8_external_test, ""}, {weftText7_external_test, weftLine24_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine25_external_test, 0, weftText8_external_test, ""}, {weftText7_external_test, weftLine25_external_test, 0, weftText5_external_test, ""}, {weftText7_external_test, weftLine25_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine25_external_test, 0, weftText10_external_test, ""}, {weftText7_external_test, weftLine24_external_test, 0, weftText10_external_test, ""}, {weftText7_external_test, weftLine26_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine26_external_test, 0, weftText8_external_test, ""}, {weftText7_external_test, weftLine27_external_test, 0, weftText8_external_test, ""}, {weftText7_external_test, weftLine27_external_test, 0, weftText1_external_test, "ii"}, {weftText7_external_test, weftLine27_external_test, 0, weftText2_external_test, "ii"}, {weftText7_external_test, weftLine27_external_test, 0, weftText10_external_test, ""}, {weftText7_external_test, weftLine26_external_test, 0, weftText10_external_test, ""}, {weftText7_external_test, weftLine28_external_test, 0, weftText5_external_test, ""}, {weftText7_external_test, weftLine28_external_test, 0, weftText1_external_test, "ii"}, {weftText7_external_test, weftLine28_external_test, 0, weftText2_external_test, "ii"}, {weftText7_external_test, weftLine29_external_test, 0, weftText1_external_test, "ii"}, {weftText7_external_test, weftLine29_external_test, 0, weftText2_external_test, "ii"}},
+	},
+	PTX:    weftPTX_external_test(9),
+	Origin: weftOrigin_external_test(9),
+}, weftRun_passRound)
+
 var weftKernel_sum = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "sum",
@@ -1200,10 +1243,10 @@ var weftKernel_sum = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 88,
 		Uses:       cudaimpl.Barriers,
-		Sites:      []cudaimpl.Site{{weftText7_external_test, weftLine24_external_test, 0, weftText1_external_test, "ii"}, {weftText7_external_test, weftLine24_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText11_external_test, weftLine30_external_test, 0, weftText1_external_test, "ii"}, {weftText11_external_test, weftLine30_external_test, 0, weftText2_external_test, "ii"}},
 	},
-	PTX:    weftPTX_external_test(9),
-	Origin: weftOrigin_external_test(9),
+	PTX:    weftPTX_external_test(10),
+	Origin: weftOrigin_external_test(10),
 }, weftRun_sum)
 
 var weftKernel_narrow = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1220,10 +1263,10 @@ var weftKernel_narrow = cudaimpl.NewKernel(&cudaimpl.Code{
 		Work:       8,
 		Params:     weftList1_external_test,
 		ParamBytes: 88,
-		Sites:      []cudaimpl.Site{{weftText8_external_test, weftLine25_external_test, 0, weftText1_external_test, "ii"}, {weftText8_external_test, weftLine25_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText12_external_test, weftLine31_external_test, 0, weftText1_external_test, "ii"}, {weftText12_external_test, weftLine31_external_test, 0, weftText2_external_test, "ii"}},
 	},
-	PTX:    weftPTX_external_test(10),
-	Origin: weftOrigin_external_test(10),
+	PTX:    weftPTX_external_test(11),
+	Origin: weftOrigin_external_test(11),
 }, weftRun_narrow)
 
 var weftKernel_readInitialised = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1244,8 +1287,8 @@ var weftKernel_readInitialised = cudaimpl.NewKernel(&cudaimpl.Code{
 			}},
 		},
 	},
-	PTX:    weftPTX_external_test(11),
-	Origin: weftOrigin_external_test(11),
+	PTX:    weftPTX_external_test(12),
+	Origin: weftOrigin_external_test(12),
 	Variables: []cudaimpl.Address{
 		cudaimpl.AddressOf(&initialised),
 	},
@@ -1265,8 +1308,8 @@ var weftKernel_widenFast = cudaimpl.NewKernel(&cudaimpl.Code{
 		Params:     weftList0_external_test,
 		ParamBytes: 72,
 	},
-	PTX:    weftPTX_external_test(12),
-	Origin: weftOrigin_external_test(12),
+	PTX:    weftPTX_external_test(13),
+	Origin: weftOrigin_external_test(13),
 }, weftRun_widenFast)
 
 var weftKernel_widen = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1283,8 +1326,8 @@ var weftKernel_widen = cudaimpl.NewKernel(&cudaimpl.Code{
 		Params:     weftList0_external_test,
 		ParamBytes: 72,
 	},
-	PTX:    weftPTX_external_test(13),
-	Origin: weftOrigin_external_test(13),
+	PTX:    weftPTX_external_test(14),
+	Origin: weftOrigin_external_test(14),
 }, weftRun_widen)
 
 var weftKernel_sharedPieces = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1300,13 +1343,13 @@ var weftKernel_sharedPieces = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  64,
 		SharedBytes: 768,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText9_external_test, weftLine26_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine26_external_test, 0, weftText2_external_test, "ii"}, {weftText9_external_test, weftLine27_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine27_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:       []cudaimpl.Site{{weftText13_external_test, weftLine32_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine32_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine33_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine33_external_test, 0, weftText2_external_test, "ii"}},
 		SharedLines: []cudaimpl.SharedLine{
-			{File: weftText9_external_test, Line: weftLine28_external_test, Calls: 2},
+			{File: weftText13_external_test, Line: weftLine34_external_test, Calls: 2},
 		},
 	},
-	PTX:    weftPTX_external_test(14),
-	Origin: weftOrigin_external_test(14),
+	PTX:    weftPTX_external_test(15),
+	Origin: weftOrigin_external_test(15),
 }, weftRun_sharedPieces)
 
 var weftKernel_dynamicShared = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1327,10 +1370,10 @@ var weftKernel_dynamicShared = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 80,
 		Uses:       cudaimpl.Barriers | cudaimpl.DynamicShared,
-		Sites:      []cudaimpl.Site{{weftText9_external_test, weftLine29_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine29_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText13_external_test, weftLine35_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine35_external_test, 0, weftText2_external_test, "ii"}},
 	},
-	PTX:    weftPTX_external_test(15),
-	Origin: weftOrigin_external_test(15),
+	PTX:    weftPTX_external_test(16),
+	Origin: weftOrigin_external_test(16),
 }, weftRun_dynamicShared)
 
 var weftKernel_weigh = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1340,14 +1383,14 @@ var weftKernel_weigh = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Entry: "weft_weigh"},
 		},
 		ParamBytes: 48,
-		Sites:      []cudaimpl.Site{{weftText9_external_test, weftLine30_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine30_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText13_external_test, weftLine36_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine36_external_test, 0, weftText2_external_test, "ii"}},
 		Vars: []cudaimpl.Var{
 			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "weights", Symbol: "weft_var0", Size: 16, Constant: true},
 			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "total", Symbol: "weft_var1", Size: 4, Writes: true},
 		},
 	},
-	PTX:    weftPTX_external_test(16),
-	Origin: weftOrigin_external_test(16),
+	PTX:    weftPTX_external_test(17),
+	Origin: weftOrigin_external_test(17),
 	Vars: []cudaimpl.Address{
 		cudaimpl.AddressOf(&weights),
 		cudaimpl.AddressOf(&total),
@@ -1365,13 +1408,13 @@ var weftKernel_readTotal = cudaimpl.NewKernel(&cudaimpl.Code{
 		Steps:      []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}},
 		Params:     weftList0_external_test,
 		ParamBytes: 64,
-		Sites:      []cudaimpl.Site{{weftText9_external_test, weftLine31_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine31_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText13_external_test, weftLine37_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine37_external_test, 0, weftText2_external_test, "ii"}},
 		Vars: []cudaimpl.Var{
 			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "total", Symbol: "weft_var0", Size: 4},
 		},
 	},
-	PTX:    weftPTX_external_test(17),
-	Origin: weftOrigin_external_test(17),
+	PTX:    weftPTX_external_test(18),
+	Origin: weftOrigin_external_test(18),
 	Vars: []cudaimpl.Address{
 		cudaimpl.AddressOf(&total),
 	},
@@ -1393,10 +1436,10 @@ var weftKernel_vectors = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "offset", Offset: 96, Size: 8, Small: true},
 		},
 		ParamBytes: 104,
-		Sites:      []cudaimpl.Site{{weftText9_external_test, weftLine32_external_test, 0, weftText10_external_test, ""}, {weftText9_external_test, weftLine33_external_test, 0, weftText10_external_test, ""}, {weftText9_external_test, weftLine33_external_test, 0, weftText11_external_test, "ii"}, {weftText9_external_test, weftLine33_external_test, 0, weftText12_external_test, "ii"}, {weftText9_external_test, weftLine33_external_test, 0, weftText13_external_test, "ii"}, {weftText9_external_test, weftLine34_external_test, 0, weftText10_external_test, ""}, {weftText9_external_test, weftLine35_external_test, 0, weftText10_external_test, ""}, {weftText9_external_test, weftLine35_external_test, 0, weftText11_external_test, "ii"}, {weftText9_external_test, weftLine35_external_test, 0, weftText12_external_test, "ii"}, {weftText9_external_test, weftLine35_external_test, 0, weftText13_external_test, "ii"}, {weftText9_external_test, weftLine36_external_test, 0, weftText10_external_test, ""}, {weftText9_external_test, weftLine37_external_test, 0, weftText10_external_test, ""}, {weftText9_external_test, weftLine38_external_test, 0, weftText11_external_test, "ii"}, {weftText9_external_test, weftLine38_external_test, 0, weftText12_external_test, "ii"}, {weftText9_external_test, weftLine38_external_test, 0, weftText13_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText13_external_test, weftLine38_external_test, 0, weftText14_external_test, ""}, {weftText13_external_test, weftLine39_external_test, 0, weftText14_external_test, ""}, {weftText13_external_test, weftLine39_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine39_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine39_external_test, 0, weftText17_external_test, "ii"}, {weftText13_external_test, weftLine40_external_test, 0, weftText14_external_test, ""}, {weftText13_external_test, weftLine41_external_test, 0, weftText14_external_test, ""}, {weftText13_external_test, weftLine41_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine41_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine41_external_test, 0, weftText17_external_test, "ii"}, {weftText13_external_test, weftLine42_external_test, 0, weftText14_external_test, ""}, {weftText13_external_test, weftLine43_external_test, 0, weftText14_external_test, ""}, {weftText13_external_test, weftLine44_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine44_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine44_external_test, 0, weftText17_external_test, "ii"}},
 	},
-	PTX:    weftPTX_external_test(18),
-	Origin: weftOrigin_external_test(18),
+	PTX:    weftPTX_external_test(19),
+	Origin: weftOrigin_external_test(19),
 }, weftRun_vectors)
 
 var weftKernel_pipeline = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1419,10 +1462,10 @@ var weftKernel_pipeline = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  88,
 		SharedBytes: 2048,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText9_external_test, weftLine39_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine39_external_test, 0, weftText2_external_test, "ii"}, {weftText9_external_test, weftLine40_external_test, 0, weftText10_external_test, ""}, {weftText9_external_test, weftLine41_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine41_external_test, 0, weftText2_external_test, "ii"}, {weftText9_external_test, weftLine41_external_test, 0, weftText10_external_test, ""}, {weftText9_external_test, weftLine39_external_test, 0, weftText10_external_test, ""}},
+		Sites:       []cudaimpl.Site{{weftText13_external_test, weftLine45_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine45_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine46_external_test, 0, weftText14_external_test, ""}, {weftText13_external_test, weftLine47_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine47_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine47_external_test, 0, weftText14_external_test, ""}, {weftText13_external_test, weftLine45_external_test, 0, weftText14_external_test, ""}},
 	},
-	PTX:    weftPTX_external_test(19),
-	Origin: weftOrigin_external_test(19),
+	PTX:    weftPTX_external_test(20),
+	Origin: weftOrigin_external_test(20),
 }, weftRun_pipeline)
 
 var weftKernel_prefetches = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1442,10 +1485,10 @@ var weftKernel_prefetches = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes:  88,
 		SharedBytes: 128,
-		Sites:       []cudaimpl.Site{{weftText9_external_test, weftLine42_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine42_external_test, 0, weftText2_external_test, "ii"}, {weftText9_external_test, weftLine43_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine43_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:       []cudaimpl.Site{{weftText13_external_test, weftLine48_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine48_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine49_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine49_external_test, 0, weftText2_external_test, "ii"}},
 	},
-	PTX:    weftPTX_external_test(20),
-	Origin: weftOrigin_external_test(20),
+	PTX:    weftPTX_external_test(21),
+	Origin: weftOrigin_external_test(21),
 }, weftRun_prefetches)
 
 var weftKernel_waitFor = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1462,10 +1505,10 @@ var weftKernel_waitFor = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "d", Offset: 64, Size: 8, Small: true},
 		},
 		ParamBytes: 72,
-		Sites:      []cudaimpl.Site{{weftText9_external_test, weftLine44_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine44_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText13_external_test, weftLine50_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine50_external_test, 0, weftText2_external_test, "ii"}},
 	},
-	PTX:    weftPTX_external_test(21),
-	Origin: weftOrigin_external_test(21),
+	PTX:    weftPTX_external_test(22),
+	Origin: weftOrigin_external_test(22),
 }, weftRun_waitFor)
 
 var weftKernel_packAll = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1476,10 +1519,10 @@ var weftKernel_packAll = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		Params:     weftList1_external_test,
 		ParamBytes: 80,
-		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine45_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine45_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine46_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine45_external_test, 0, weftText10_external_test, ""}},
+		Sites:      []cudaimpl.Site{{weftText18_external_test, weftLine51_external_test, 0, weftText1_external_test, "ii"}, {weftText18_external_test, weftLine51_external_test, 0, weftText2_external_test, "ii"}, {weftText18_external_test, weftLine52_external_test, 0, weftText19_external_test, ""}, {weftText18_external_test, weftLine51_external_test, 0, weftText14_external_test, ""}},
 	},
-	PTX:    weftPTX_external_test(22),
-	Origin: weftOrigin_external_test(22),
+	PTX:    weftPTX_external_test(23),
+	Origin: weftOrigin_external_test(23),
 }, weftRun_packAll)
 
 var weftKernel_findSteps = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1495,10 +1538,10 @@ var weftKernel_findSteps = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "n", Offset: 88, Size: 8},
 		},
 		ParamBytes: 96,
-		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine47_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine47_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine47_external_test, 0, weftText1_external_test, "Li"}},
+		Sites:      []cudaimpl.Site{{weftText18_external_test, weftLine53_external_test, 0, weftText1_external_test, "ii"}, {weftText18_external_test, weftLine53_external_test, 0, weftText2_external_test, "ii"}, {weftText18_external_test, weftLine53_external_test, 0, weftText1_external_test, "Li"}},
 	},
-	PTX:    weftPTX_external_test(23),
-	Origin: weftOrigin_external_test(23),
+	PTX:    weftPTX_external_test(24),
+	Origin: weftOrigin_external_test(24),
 }, weftRun_findSteps)
 
 var weftKernel_addSmall = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1517,10 +1560,10 @@ var weftKernel_addSmall = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  104,
 		SharedBytes: 16,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText14_external_test, weftLine48_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine48_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine48_external_test, 0, weftText12_external_test, "ii"}, {weftText14_external_test, weftLine48_external_test, 0, weftText13_external_test, "ii"}, {weftText14_external_test, weftLine49_external_test, 0, weftText16_external_test, ""}, {weftText14_external_test, weftLine49_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine49_external_test, 0, weftText12_external_test, "ii"}, {weftText14_external_test, weftLine49_external_test, 0, weftText13_external_test, "ii"}, {weftText14_external_test, weftLine50_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine50_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine51_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine51_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine51_external_test, 0, weftText12_external_test, "ii"}, {weftText14_external_test, weftLine51_external_test, 0, weftText13_external_test, "ii"}, {weftText14_external_test, weftLine52_external_test, 0, weftText16_external_test, ""}, {weftText14_external_test, weftLine52_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine52_external_test, 0, weftText12_external_test, "ii"}, {weftText14_external_test, weftLine52_external_test, 0, weftText13_external_test, "ii"}, {weftText14_external_test, weftLine50_external_test, 0, weftText16_external_test, ""}, {weftText14_external_test, weftLine53_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine53_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine53_external_test, 0, weftText12_external_test, "ii"}, {weftText14_external_test, weftLine53_external_test, 0, weftText13_external_test, "ii"}},
+		Sites:       []cudaimpl.Site{{weftText18_external_test, weftLine54_external_test, 0, weftText19_external_test, ""}, {weftText18_external_test, weftLine54_external_test, 0, weftText15_external_test, "ii"}, {weftText18_external_test, weftLine54_external_test, 0, weftText16_external_test, "ii"}, {weftText18_external_test, weftLine54_external_test, 0, weftText17_external_test, "ii"}, {weftText18_external_test, weftLine55_external_test, 0, weftText20_external_test, ""}, {weftText18_external_test, weftLine55_external_test, 0, weftText15_external_test, "ii"}, {weftText18_external_test, weftLine55_external_test, 0, weftText16_external_test, "ii"}, {weftText18_external_test, weftLine55_external_test, 0, weftText17_external_test, "ii"}, {weftText18_external_test, weftLine56_external_test, 0, weftText1_external_test, "ii"}, {weftText18_external_test, weftLine56_external_test, 0, weftText2_external_test, "ii"}, {weftText18_external_test, weftLine57_external_test, 0, weftText19_external_test, ""}, {weftText18_external_test, weftLine57_external_test, 0, weftText15_external_test, "ii"}, {weftText18_external_test, weftLine57_external_test, 0, weftText16_external_test, "ii"}, {weftText18_external_test, weftLine57_external_test, 0, weftText17_external_test, "ii"}, {weftText18_external_test, weftLine58_external_test, 0, weftText20_external_test, ""}, {weftText18_external_test, weftLine58_external_test, 0, weftText15_external_test, "ii"}, {weftText18_external_test, weftLine58_external_test, 0, weftText16_external_test, "ii"}, {weftText18_external_test, weftLine58_external_test, 0, weftText17_external_test, "ii"}, {weftText18_external_test, weftLine56_external_test, 0, weftText20_external_test, ""}, {weftText18_external_test, weftLine59_external_test, 0, weftText19_external_test, ""}, {weftText18_external_test, weftLine59_external_test, 0, weftText15_external_test, "ii"}, {weftText18_external_test, weftLine59_external_test, 0, weftText16_external_test, "ii"}, {weftText18_external_test, weftLine59_external_test, 0, weftText17_external_test, "ii"}},
 	},
-	PTX:    weftPTX_external_test(24),
-	Origin: weftOrigin_external_test(24),
+	PTX:    weftPTX_external_test(25),
+	Origin: weftOrigin_external_test(25),
 }, weftRun_addSmall)
 
 var weftKernel_badTile = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1543,10 +1586,10 @@ var weftKernel_badTile = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  88,
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText17_external_test, weftLine54_external_test, 0, weftText11_external_test, "ii"}, {weftText17_external_test, weftLine54_external_test, 0, weftText12_external_test, "ii"}, {weftText17_external_test, weftLine55_external_test, 0, weftText18_external_test, ""}, {weftText17_external_test, weftLine55_external_test, 0, weftText19_external_test, ""}, {weftText17_external_test, weftLine56_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine56_external_test, 0, weftText2_external_test, "ii"}, {weftText17_external_test, weftLine55_external_test, 0, weftText20_external_test, ""}, {weftText17_external_test, weftLine55_external_test, 0, weftText10_external_test, ""}, {weftText17_external_test, weftLine55_external_test, 0, weftText21_external_test, ""}},
+		Sites:       []cudaimpl.Site{{weftText21_external_test, weftLine60_external_test, 0, weftText15_external_test, "ii"}, {weftText21_external_test, weftLine60_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine61_external_test, 0, weftText22_external_test, ""}, {weftText21_external_test, weftLine61_external_test, 0, weftText23_external_test, ""}, {weftText21_external_test, weftLine62_external_test, 0, weftText1_external_test, "ii"}, {weftText21_external_test, weftLine62_external_test, 0, weftText2_external_test, "ii"}, {weftText21_external_test, weftLine61_external_test, 0, weftText24_external_test, ""}, {weftText21_external_test, weftLine61_external_test, 0, weftText14_external_test, ""}, {weftText21_external_test, weftLine61_external_test, 0, weftText25_external_test, ""}},
 	},
-	PTX:    weftPTX_external_test(25),
-	Origin: weftOrigin_external_test(25),
+	PTX:    weftPTX_external_test(26),
+	Origin: weftOrigin_external_test(26),
 }, weftRun_badTile)
 
 var weftKernel_vote = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1561,10 +1604,10 @@ var weftKernel_vote = cudaimpl.NewKernel(&cudaimpl.Code{
 		Params:     weftList3_external_test,
 		ParamBytes: 68,
 		Uses:       cudaimpl.Barriers,
-		Sites:      []cudaimpl.Site{{weftText22_external_test, weftLine57_external_test, 0, weftText1_external_test, "ii"}, {weftText22_external_test, weftLine57_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText26_external_test, weftLine63_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine63_external_test, 0, weftText2_external_test, "ii"}},
 	},
-	PTX:    weftPTX_external_test(26),
-	Origin: weftOrigin_external_test(26),
+	PTX:    weftPTX_external_test(27),
+	Origin: weftOrigin_external_test(27),
 }, weftRun_vote)
 
 var weftKernel_subsets = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1580,10 +1623,10 @@ var weftKernel_subsets = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  68,
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText22_external_test, weftLine58_external_test, 0, weftText23_external_test, ""}, {weftText22_external_test, weftLine59_external_test, 0, weftText1_external_test, "ii"}, {weftText22_external_test, weftLine59_external_test, 0, weftText2_external_test, "ii"}, {weftText22_external_test, weftLine60_external_test, 0, weftText24_external_test, "W"}, {weftText22_external_test, weftLine61_external_test, 0, weftText24_external_test, "W"}, {weftText22_external_test, weftLine61_external_test, 0, weftText1_external_test, "ii"}, {weftText22_external_test, weftLine61_external_test, 0, weftText2_external_test, "ii"}, {weftText22_external_test, weftLine62_external_test, 0, weftText23_external_test, ""}, {weftText22_external_test, weftLine62_external_test, 0, weftText24_external_test, "W"}, {weftText22_external_test, weftLine62_external_test, 0, weftText1_external_test, "ii"}, {weftText22_external_test, weftLine62_external_test, 0, weftText2_external_test, "ii"}, {weftText22_external_test, weftLine63_external_test, 0, weftText24_external_test, "W"}},
+		Sites:       []cudaimpl.Site{{weftText26_external_test, weftLine64_external_test, 0, weftText27_external_test, ""}, {weftText26_external_test, weftLine65_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine65_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine66_external_test, 0, weftText28_external_test, "W"}, {weftText26_external_test, weftLine67_external_test, 0, weftText28_external_test, "W"}, {weftText26_external_test, weftLine67_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine67_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine68_external_test, 0, weftText27_external_test, ""}, {weftText26_external_test, weftLine68_external_test, 0, weftText28_external_test, "W"}, {weftText26_external_test, weftLine68_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine68_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine69_external_test, 0, weftText28_external_test, "W"}},
 	},
-	PTX:    weftPTX_external_test(27),
-	Origin: weftOrigin_external_test(27),
+	PTX:    weftPTX_external_test(28),
+	Origin: weftOrigin_external_test(28),
 }, weftRun_subsets)
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[int32]", &cudaimpl.Code{
@@ -1602,8 +1645,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[int32
 		SharedBytes: 16,
 		Sites:       weftList6_external_test,
 	},
-	PTX:    weftPTX_external_test(28),
-	Origin: weftOrigin_external_test(28),
+	PTX:    weftPTX_external_test(29),
+	Origin: weftOrigin_external_test(29),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint64]", &cudaimpl.Code{
@@ -1622,8 +1665,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint6
 		SharedBytes: 16,
 		Sites:       weftList6_external_test,
 	},
-	PTX:    weftPTX_external_test(29),
-	Origin: weftOrigin_external_test(29),
+	PTX:    weftPTX_external_test(30),
+	Origin: weftOrigin_external_test(30),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.BFloat16]", &cudaimpl.Code{
@@ -1642,8 +1685,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[g
 		ParamBytes: 88,
 		Sites:      weftList8_external_test,
 	},
-	PTX:    weftPTX_external_test(30),
-	Origin: weftOrigin_external_test(30),
+	PTX:    weftPTX_external_test(31),
+	Origin: weftOrigin_external_test(31),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.Float16]", &cudaimpl.Code{
@@ -1662,8 +1705,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[g
 		ParamBytes: 88,
 		Sites:      weftList8_external_test,
 	},
-	PTX:    weftPTX_external_test(31),
-	Origin: weftOrigin_external_test(31),
+	PTX:    weftPTX_external_test(32),
+	Origin: weftOrigin_external_test(32),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.BFloat16]", &cudaimpl.Code{
@@ -1682,8 +1725,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[githu
 		ParamBytes: 88,
 		Sites:      weftList8_external_test,
 	},
-	PTX:    weftPTX_external_test(32),
-	Origin: weftOrigin_external_test(32),
+	PTX:    weftPTX_external_test(33),
+	Origin: weftOrigin_external_test(33),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.Float16]", &cudaimpl.Code{
@@ -1702,8 +1745,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[githu
 		ParamBytes: 88,
 		Sites:      weftList8_external_test,
 	},
-	PTX:    weftPTX_external_test(33),
-	Origin: weftOrigin_external_test(33),
+	PTX:    weftPTX_external_test(34),
+	Origin: weftOrigin_external_test(34),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float32]", &cudaimpl.Code{
@@ -1720,8 +1763,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float32
 		Uses:       cudaimpl.Atomics,
 		Sites:      weftList12_external_test,
 	},
-	PTX:    weftPTX_external_test(34),
-	Origin: weftOrigin_external_test(34),
+	PTX:    weftPTX_external_test(35),
+	Origin: weftOrigin_external_test(35),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float64]", &cudaimpl.Code{
@@ -1738,8 +1781,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float64
 		Uses:       cudaimpl.Atomics,
 		Sites:      weftList12_external_test,
 	},
-	PTX:    weftPTX_external_test(35),
-	Origin: weftOrigin_external_test(35),
+	PTX:    weftPTX_external_test(36),
+	Origin: weftOrigin_external_test(36),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int32]", &cudaimpl.Code{
@@ -1756,8 +1799,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int32]"
 		Uses:       cudaimpl.Atomics,
 		Sites:      weftList12_external_test,
 	},
-	PTX:    weftPTX_external_test(36),
-	Origin: weftOrigin_external_test(36),
+	PTX:    weftPTX_external_test(37),
+	Origin: weftOrigin_external_test(37),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int]", &cudaimpl.Code{
@@ -1774,8 +1817,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int]", 
 		Uses:       cudaimpl.Atomics,
 		Sites:      weftList12_external_test,
 	},
-	PTX:    weftPTX_external_test(37),
-	Origin: weftOrigin_external_test(37),
+	PTX:    weftPTX_external_test(38),
+	Origin: weftOrigin_external_test(38),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint32]", &cudaimpl.Code{
@@ -1792,8 +1835,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint32]
 		Uses:       cudaimpl.Atomics,
 		Sites:      weftList12_external_test,
 	},
-	PTX:    weftPTX_external_test(38),
-	Origin: weftOrigin_external_test(38),
+	PTX:    weftPTX_external_test(39),
+	Origin: weftOrigin_external_test(39),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]", &cudaimpl.Code{
@@ -1810,8 +1853,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]
 		Uses:       cudaimpl.Atomics,
 		Sites:      weftList12_external_test,
 	},
-	PTX:    weftPTX_external_test(39),
-	Origin: weftOrigin_external_test(39),
+	PTX:    weftPTX_external_test(40),
+	Origin: weftOrigin_external_test(40),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.BFloat16]", &cudaimpl.Code{
@@ -1833,8 +1876,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[g
 		Uses:        cudaimpl.Barriers,
 		Sites:       weftList16_external_test,
 	},
-	PTX:    weftPTX_external_test(40),
-	Origin: weftOrigin_external_test(40),
+	PTX:    weftPTX_external_test(41),
+	Origin: weftOrigin_external_test(41),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.Float16]", &cudaimpl.Code{
@@ -1856,8 +1899,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[g
 		Uses:        cudaimpl.Barriers,
 		Sites:       weftList16_external_test,
 	},
-	PTX:    weftPTX_external_test(41),
-	Origin: weftOrigin_external_test(41),
+	PTX:    weftPTX_external_test(42),
+	Origin: weftOrigin_external_test(42),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float32]", &cudaimpl.Code{
@@ -1876,8 +1919,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastAr
 		ParamBytes: 88,
 		Sites:      weftList19_external_test,
 	},
-	PTX:    weftPTX_external_test(42),
-	Origin: weftOrigin_external_test(42),
+	PTX:    weftPTX_external_test(43),
+	Origin: weftOrigin_external_test(43),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float64]", &cudaimpl.Code{
@@ -1896,8 +1939,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastAr
 		ParamBytes: 88,
 		Sites:      weftList19_external_test,
 	},
-	PTX:    weftPTX_external_test(43),
-	Origin: weftOrigin_external_test(43),
+	PTX:    weftPTX_external_test(44),
+	Origin: weftOrigin_external_test(44),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int32]", &cudaimpl.Code{
@@ -1916,8 +1959,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[i
 		ParamBytes: 88,
 		Sites:      weftList19_external_test,
 	},
-	PTX:    weftPTX_external_test(44),
-	Origin: weftOrigin_external_test(44),
+	PTX:    weftPTX_external_test(45),
+	Origin: weftOrigin_external_test(45),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int64]", &cudaimpl.Code{
@@ -1936,8 +1979,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[i
 		ParamBytes: 88,
 		Sites:      weftList19_external_test,
 	},
-	PTX:    weftPTX_external_test(45),
-	Origin: weftOrigin_external_test(45),
+	PTX:    weftPTX_external_test(46),
+	Origin: weftOrigin_external_test(46),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint32]", &cudaimpl.Code{
@@ -1956,8 +1999,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[u
 		ParamBytes: 88,
 		Sites:      weftList19_external_test,
 	},
-	PTX:    weftPTX_external_test(46),
-	Origin: weftOrigin_external_test(46),
+	PTX:    weftPTX_external_test(47),
+	Origin: weftOrigin_external_test(47),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint64]", &cudaimpl.Code{
@@ -1976,8 +2019,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[u
 		ParamBytes: 88,
 		Sites:      weftList19_external_test,
 	},
-	PTX:    weftPTX_external_test(47),
-	Origin: weftOrigin_external_test(47),
+	PTX:    weftPTX_external_test(48),
+	Origin: weftOrigin_external_test(48),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int32]", &cudaimpl.Code{
@@ -1994,8 +2037,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int3
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList22_external_test,
 	},
-	PTX:    weftPTX_external_test(48),
-	Origin: weftOrigin_external_test(48),
+	PTX:    weftPTX_external_test(49),
+	Origin: weftOrigin_external_test(49),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint64]", &cudaimpl.Code{
@@ -2012,8 +2055,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList22_external_test,
 	},
-	PTX:    weftPTX_external_test(49),
-	Origin: weftOrigin_external_test(49),
+	PTX:    weftPTX_external_test(50),
+	Origin: weftOrigin_external_test(50),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float32]", &cudaimpl.Code{
@@ -2030,8 +2073,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[f
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList23_external_test,
 	},
-	PTX:    weftPTX_external_test(50),
-	Origin: weftOrigin_external_test(50),
+	PTX:    weftPTX_external_test(51),
+	Origin: weftOrigin_external_test(51),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float64]", &cudaimpl.Code{
@@ -2048,8 +2091,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[f
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList23_external_test,
 	},
-	PTX:    weftPTX_external_test(51),
-	Origin: weftOrigin_external_test(51),
+	PTX:    weftPTX_external_test(52),
+	Origin: weftOrigin_external_test(52),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int32]", &cudaimpl.Code{
@@ -2066,8 +2109,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[i
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList23_external_test,
 	},
-	PTX:    weftPTX_external_test(52),
-	Origin: weftOrigin_external_test(52),
+	PTX:    weftPTX_external_test(53),
+	Origin: weftOrigin_external_test(53),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int]", &cudaimpl.Code{
@@ -2084,8 +2127,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[i
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList23_external_test,
 	},
-	PTX:    weftPTX_external_test(53),
-	Origin: weftOrigin_external_test(53),
+	PTX:    weftPTX_external_test(54),
+	Origin: weftOrigin_external_test(54),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[uint32]", &cudaimpl.Code{
@@ -2102,8 +2145,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[u
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList23_external_test,
 	},
-	PTX:    weftPTX_external_test(54),
-	Origin: weftOrigin_external_test(54),
+	PTX:    weftPTX_external_test(55),
+	Origin: weftOrigin_external_test(55),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]uint16]", &cudaimpl.Code{
@@ -2122,8 +2165,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]ui
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList25_external_test,
 	},
-	PTX:    weftPTX_external_test(55),
-	Origin: weftOrigin_external_test(55),
+	PTX:    weftPTX_external_test(56),
+	Origin: weftOrigin_external_test(56),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[github.com/weft-gpu/weft/gpu_test.scalars]", &cudaimpl.Code{
@@ -2140,8 +2183,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[github
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList25_external_test,
 	},
-	PTX:    weftPTX_external_test(56),
-	Origin: weftOrigin_external_test(56),
+	PTX:    weftPTX_external_test(57),
+	Origin: weftOrigin_external_test(57),
 })
 
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
@@ -2353,9 +2396,10 @@ func _(p *[4]scalars) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "222a95737fc18aff",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "f5c1f8373a5da8db",
 	"github.com/weft-gpu/weft/gpu_test/atomic_test.go: 18 1 1 1 1 2 1 43 2 1 2 3 1 3 6 2 1 1 1 18 1 2 1 1 2 1 1 1 5 1 2 1 22 1 2 1 1 2 1 1 1 1 31 1 3 3 6 1 1 1 1 16 1 1 24 1 1",
 	"github.com/weft-gpu/weft/gpu_test/barrier_test.go: 18 3 23 1 3 1 1 2 1 1 1 19 1 3 1 1",
+	"github.com/weft-gpu/weft/gpu_test/cluster_test.go: 27 1 1 1 1 2 1 3 2 3 1 2 1 2 3 1 2 1 1 1",
 	"github.com/weft-gpu/weft/gpu_test/example_test.go: 17 1 3 1",
 	"github.com/weft-gpu/weft/gpu_test/float_test.go: 66 4 1 1 1 1 1 33 1 51 24 1 1 1 1 1 55 1 1",
 	"github.com/weft-gpu/weft/gpu_test/memory_test.go: 20 3 1 2 13 1 1 2 1 21 3 19 1 1 1 2 2 2 1 1 31 1 1 1 1 2 1 1 1 1 2 1 17 1 1 2 15 1 1 2",
@@ -2389,11 +2433,11 @@ var weftList5_external_test = []cudaimpl.Param{
 	{Name: "index", Offset: 80, Size: 8, Small: true},
 }
 
-var weftList6_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine64_external_test, 0, weftText25_external_test, ""}, {weftText0_external_test, weftLine65_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine65_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine66_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine66_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine67_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine67_external_test, 0, weftText2_external_test, "ii"}}
+var weftList6_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine70_external_test, 0, weftText9_external_test, ""}, {weftText0_external_test, weftLine71_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine71_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine72_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine72_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine73_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine73_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList7_external_test = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 3}, {0, 269, 0}, {8, 4, 5}, {0, 270, 0}, {6, 6, 7}, {0, 0, 0}}
 
-var weftList8_external_test = []cudaimpl.Site{{weftText8_external_test, weftLine68_external_test, 0, weftText1_external_test, "ii"}, {weftText8_external_test, weftLine68_external_test, 0, weftText2_external_test, "ii"}}
+var weftList8_external_test = []cudaimpl.Site{{weftText12_external_test, weftLine74_external_test, 0, weftText1_external_test, "ii"}, {weftText12_external_test, weftLine74_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList9_external_test = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 3}, {0, 177, 0}, {8, 4, 5}, {0, 178, 0}, {6, 6, 7}, {0, 0, 0}}
 
@@ -2406,7 +2450,7 @@ var weftList11_external_test = []cudaimpl.Param{
 	{Name: "swapped", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Writes: true},
 }
 
-var weftList12_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine69_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine69_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine70_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine70_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine71_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine71_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine72_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine72_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine73_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine73_external_test, 0, weftText2_external_test, "ii"}}
+var weftList12_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine75_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine75_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine76_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine76_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine77_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine77_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine78_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine78_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine79_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine79_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList13_external_test = []cudaimpl.Condition{{1, 0, 0, 16}, {1, 1, 0, 16}, {0, 2, 3, 1280}, {0, 2, 4, 1280}, {0, 2, 5, 528}, {1, 6, 0, 8}}
 
@@ -2421,13 +2465,13 @@ var weftList15_external_test = []cudaimpl.Param{
 	{Name: "stage", Offset: 98, Size: 1},
 }
 
-var weftList16_external_test = []cudaimpl.Site{{weftText17_external_test, weftLine74_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine74_external_test, 0, weftText2_external_test, "ii"}, {weftText17_external_test, weftLine75_external_test, 0, weftText11_external_test, "ii"}, {weftText17_external_test, weftLine75_external_test, 0, weftText12_external_test, "ii"}, {weftText17_external_test, weftLine76_external_test, 0, weftText11_external_test, "ii"}, {weftText17_external_test, weftLine76_external_test, 0, weftText12_external_test, "ii"}, {weftText17_external_test, weftLine75_external_test, 0, weftText18_external_test, ""}, {weftText17_external_test, weftLine76_external_test, 0, weftText18_external_test, ""}, {weftText17_external_test, weftLine76_external_test, 0, weftText20_external_test, ""}, {weftText17_external_test, weftLine76_external_test, 0, weftText10_external_test, ""}, {weftText17_external_test, weftLine75_external_test, 0, weftText20_external_test, ""}, {weftText17_external_test, weftLine75_external_test, 0, weftText10_external_test, ""}, {weftText17_external_test, weftLine77_external_test, 0, weftText11_external_test, "ii"}, {weftText17_external_test, weftLine77_external_test, 0, weftText12_external_test, "ii"}, {weftText17_external_test, weftLine77_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine77_external_test, 0, weftText2_external_test, "ii"}}
+var weftList16_external_test = []cudaimpl.Site{{weftText21_external_test, weftLine80_external_test, 0, weftText1_external_test, "ii"}, {weftText21_external_test, weftLine80_external_test, 0, weftText2_external_test, "ii"}, {weftText21_external_test, weftLine81_external_test, 0, weftText15_external_test, "ii"}, {weftText21_external_test, weftLine81_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine82_external_test, 0, weftText15_external_test, "ii"}, {weftText21_external_test, weftLine82_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine81_external_test, 0, weftText22_external_test, ""}, {weftText21_external_test, weftLine82_external_test, 0, weftText22_external_test, ""}, {weftText21_external_test, weftLine82_external_test, 0, weftText24_external_test, ""}, {weftText21_external_test, weftLine82_external_test, 0, weftText14_external_test, ""}, {weftText21_external_test, weftLine81_external_test, 0, weftText24_external_test, ""}, {weftText21_external_test, weftLine81_external_test, 0, weftText14_external_test, ""}, {weftText21_external_test, weftLine83_external_test, 0, weftText15_external_test, "ii"}, {weftText21_external_test, weftLine83_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine83_external_test, 0, weftText1_external_test, "ii"}, {weftText21_external_test, weftLine83_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList17_external_test = []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}, {0, 9, 10, -1048576}}
 
 var weftList18_external_test = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 64, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 4}, {0, 99, 0}, {8, 5, 6}, {0, 100, 0}, {6, 7, 8}, {0, 0, 0}}
 
-var weftList19_external_test = []cudaimpl.Site{{weftText8_external_test, weftLine78_external_test, 0, weftText1_external_test, "ii"}, {weftText8_external_test, weftLine78_external_test, 0, weftText2_external_test, "ii"}}
+var weftList19_external_test = []cudaimpl.Site{{weftText12_external_test, weftLine84_external_test, 0, weftText1_external_test, "ii"}, {weftText12_external_test, weftLine84_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList20_external_test = []cudaimpl.Step{{4, 0, 0}, {4, 1, 0}, {0, -1, 0}, {6, 1, 2}, {8, 0, 3}, {6, 4, 0}, {1, 72, 8}, {1, 56, 8}}
 
@@ -2437,9 +2481,9 @@ var weftList21_external_test = []cudaimpl.Param{
 	{Name: "lanes", Offset: 80, Size: 4},
 }
 
-var weftList22_external_test = []cudaimpl.Site{{weftText22_external_test, weftLine79_external_test, 0, weftText1_external_test, "ii"}, {weftText22_external_test, weftLine79_external_test, 0, weftText2_external_test, "ii"}}
+var weftList22_external_test = []cudaimpl.Site{{weftText26_external_test, weftLine85_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine85_external_test, 0, weftText2_external_test, "ii"}}
 
-var weftList23_external_test = []cudaimpl.Site{{weftText22_external_test, weftLine80_external_test, 0, weftText1_external_test, "ii"}, {weftText22_external_test, weftLine80_external_test, 0, weftText2_external_test, "ii"}}
+var weftList23_external_test = []cudaimpl.Site{{weftText26_external_test, weftLine86_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine86_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList24_external_test = []cudaimpl.Param{
 	{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -2447,7 +2491,7 @@ var weftList24_external_test = []cudaimpl.Param{
 	{Name: "n", Offset: 80, Size: 8},
 }
 
-var weftList25_external_test = []cudaimpl.Site{{weftText22_external_test, weftLine81_external_test, 0, weftText1_external_test, "ii"}, {weftText22_external_test, weftLine81_external_test, 0, weftText2_external_test, "ii"}, {weftText22_external_test, weftLine82_external_test, 0, weftText1_external_test, "ii"}, {weftText22_external_test, weftLine82_external_test, 0, weftText2_external_test, "ii"}}
+var weftList25_external_test = []cudaimpl.Site{{weftText26_external_test, weftLine87_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine87_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine88_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine88_external_test, 0, weftText2_external_test, "ii"}}
 
 const (
 	weftText0_external_test  = "github.com/weft-gpu/weft/gpu_test/atomic_test.go"
@@ -2457,28 +2501,31 @@ const (
 	weftText4_external_test  = "github.com/weft-gpu/weft/gpu_test/barrier_test.go"
 	weftText5_external_test  = "runtime error: integer divide by zero"
 	weftText6_external_test  = "between grid barriers"
-	weftText7_external_test  = "github.com/weft-gpu/weft/gpu_test/example_test.go"
-	weftText8_external_test  = "github.com/weft-gpu/weft/gpu_test/float_test.go"
-	weftText9_external_test  = "github.com/weft-gpu/weft/gpu_test/memory_test.go"
-	weftText10_external_test = "gpu: address is not a multiple of 16"
-	weftText11_external_test = "runtime error: slice bounds out of range [%d:%d]"
-	weftText12_external_test = "runtime error: slice bounds out of range [%[1]d:]"
-	weftText13_external_test = "runtime error: cannot convert slice with length %d to array or pointer to array with length %d"
-	weftText14_external_test = "github.com/weft-gpu/weft/gpu_test/pair_test.go"
-	weftText15_external_test = "gpu: address is not a multiple of 4"
-	weftText16_external_test = "gpu: address is not a multiple of 8"
-	weftText17_external_test = "github.com/weft-gpu/weft/gpu_test/tile_test.go"
-	weftText18_external_test = "gpu: a tile reaches outside its slice"
-	weftText19_external_test = "gpu: MultiplyAdd needs all 32 lanes"
-	weftText20_external_test = "gpu: a tile needs all 32 lanes"
-	weftText21_external_test = "gpu: a tile's stride is not a multiple of 8"
-	weftText22_external_test = "github.com/weft-gpu/weft/gpu_test/warp_test.go"
-	weftText23_external_test = "gpu: Subset leaves out the calling lane"
-	weftText24_external_test = "gpu: only some lanes reached this warp operation: lanes %#08x wait elsewhere"
-	weftText25_external_test = "runtime error: invalid memory address or nil pointer dereference"
+	weftText7_external_test  = "github.com/weft-gpu/weft/gpu_test/cluster_test.go"
+	weftText8_external_test  = "gpu: the cluster has no block of that rank"
+	weftText9_external_test  = "runtime error: invalid memory address or nil pointer dereference"
+	weftText10_external_test = "gpu: a peer has only shared memory, and the pointer leads elsewhere"
+	weftText11_external_test = "github.com/weft-gpu/weft/gpu_test/example_test.go"
+	weftText12_external_test = "github.com/weft-gpu/weft/gpu_test/float_test.go"
+	weftText13_external_test = "github.com/weft-gpu/weft/gpu_test/memory_test.go"
+	weftText14_external_test = "gpu: address is not a multiple of 16"
+	weftText15_external_test = "runtime error: slice bounds out of range [%d:%d]"
+	weftText16_external_test = "runtime error: slice bounds out of range [%[1]d:]"
+	weftText17_external_test = "runtime error: cannot convert slice with length %d to array or pointer to array with length %d"
+	weftText18_external_test = "github.com/weft-gpu/weft/gpu_test/pair_test.go"
+	weftText19_external_test = "gpu: address is not a multiple of 4"
+	weftText20_external_test = "gpu: address is not a multiple of 8"
+	weftText21_external_test = "github.com/weft-gpu/weft/gpu_test/tile_test.go"
+	weftText22_external_test = "gpu: a tile reaches outside its slice"
+	weftText23_external_test = "gpu: MultiplyAdd needs all 32 lanes"
+	weftText24_external_test = "gpu: a tile needs all 32 lanes"
+	weftText25_external_test = "gpu: a tile's stride is not a multiple of 8"
+	weftText26_external_test = "github.com/weft-gpu/weft/gpu_test/warp_test.go"
+	weftText27_external_test = "gpu: Subset leaves out the calling lane"
+	weftText28_external_test = "gpu: only some lanes reached this warp operation: lanes %#08x wait elsewhere"
 )
 
-const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test, weftLine23_external_test, weftLine24_external_test, weftLine25_external_test, weftLine26_external_test, weftLine27_external_test, weftLine28_external_test, weftLine29_external_test, weftLine30_external_test, weftLine31_external_test, weftLine32_external_test, weftLine33_external_test, weftLine34_external_test, weftLine35_external_test, weftLine36_external_test, weftLine37_external_test, weftLine38_external_test, weftLine39_external_test, weftLine40_external_test, weftLine41_external_test, weftLine42_external_test, weftLine43_external_test, weftLine44_external_test, weftLine45_external_test, weftLine46_external_test, weftLine47_external_test, weftLine48_external_test, weftLine49_external_test, weftLine50_external_test, weftLine51_external_test, weftLine52_external_test, weftLine53_external_test, weftLine54_external_test, weftLine55_external_test, weftLine56_external_test, weftLine57_external_test, weftLine58_external_test, weftLine59_external_test, weftLine60_external_test, weftLine61_external_test, weftLine62_external_test, weftLine63_external_test, weftLine64_external_test, weftLine65_external_test, weftLine66_external_test, weftLine67_external_test, weftLine68_external_test, weftLine69_external_test, weftLine70_external_test, weftLine71_external_test, weftLine72_external_test, weftLine73_external_test, weftLine74_external_test, weftLine75_external_test, weftLine76_external_test, weftLine77_external_test, weftLine78_external_test, weftLine79_external_test, weftLine80_external_test, weftLine81_external_test, weftLine82_external_test = 109, 113, 114, 117, 124, 127, 128, 159, 206, 209, 208, 207, 226, 227, 252, 253, 21, 44, 50, 54, 52, 75, 78, 80, 22, 72, 23, 26, 15, 44, 65, 68, 98, 96, 94, 92, 90, 89, 88, 129, 133, 138, 163, 160, 182, 60, 49, 112, 153, 152, 162, 166, 165, 160, 79, 85, 86, 82, 205, 206, 207, 208, 210, 212, 68, 89, 91, 88, 246, 19, 21, 22, 24, 20, 29, 38, 39, 36, 109, 131, 122, 34, 35
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test, weftLine23_external_test, weftLine24_external_test, weftLine25_external_test, weftLine26_external_test, weftLine27_external_test, weftLine28_external_test, weftLine29_external_test, weftLine30_external_test, weftLine31_external_test, weftLine32_external_test, weftLine33_external_test, weftLine34_external_test, weftLine35_external_test, weftLine36_external_test, weftLine37_external_test, weftLine38_external_test, weftLine39_external_test, weftLine40_external_test, weftLine41_external_test, weftLine42_external_test, weftLine43_external_test, weftLine44_external_test, weftLine45_external_test, weftLine46_external_test, weftLine47_external_test, weftLine48_external_test, weftLine49_external_test, weftLine50_external_test, weftLine51_external_test, weftLine52_external_test, weftLine53_external_test, weftLine54_external_test, weftLine55_external_test, weftLine56_external_test, weftLine57_external_test, weftLine58_external_test, weftLine59_external_test, weftLine60_external_test, weftLine61_external_test, weftLine62_external_test, weftLine63_external_test, weftLine64_external_test, weftLine65_external_test, weftLine66_external_test, weftLine67_external_test, weftLine68_external_test, weftLine69_external_test, weftLine70_external_test, weftLine71_external_test, weftLine72_external_test, weftLine73_external_test, weftLine74_external_test, weftLine75_external_test, weftLine76_external_test, weftLine77_external_test, weftLine78_external_test, weftLine79_external_test, weftLine80_external_test, weftLine81_external_test, weftLine82_external_test, weftLine83_external_test, weftLine84_external_test, weftLine85_external_test, weftLine86_external_test, weftLine87_external_test, weftLine88_external_test = 109, 113, 114, 117, 124, 127, 128, 159, 206, 209, 208, 207, 226, 227, 252, 253, 21, 44, 50, 54, 52, 75, 78, 80, 48, 57, 42, 46, 29, 30, 22, 72, 23, 26, 15, 44, 65, 68, 98, 96, 94, 92, 90, 89, 88, 129, 133, 138, 163, 160, 182, 60, 49, 112, 153, 152, 162, 166, 165, 160, 79, 85, 86, 82, 205, 206, 207, 208, 210, 212, 68, 89, 91, 88, 246, 19, 21, 22, 24, 20, 29, 38, 39, 36, 109, 131, 122, 34, 35
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`
@@ -2508,15 +2555,19 @@ whole	narrowNumbersFast	199c9b4f49fb92e3	github.com/weft-gpu/weft/gpu
 whole	narrowToBytes	1b9f73be9a52e89b	github.com/weft-gpu/weft/gpu,math
 whole	narrowed	9961c1578ba06a2c
 whole	narrowings	c7651d55c61896ad	github.com/weft-gpu/weft/gpu,math
+whole	noMistake	0460ee0ff6151299
+whole	notShared	507507d329d93c9b
 whole	numberBits	b512dbd4fe74ed16	math
 whole	offset	64e3d66a3de40e85	github.com/weft-gpu/weft/gpu
 whole	packAll	945a1a95c3f3aeab	github.com/weft-gpu/weft/gpu
 whole	packWords	92382c766ba2c489	github.com/weft-gpu/weft/gpu
 whole	packedWords	9b39919fcbacecf2
 whole	pairWords	fe912a88469c175d	github.com/weft-gpu/weft/gpu,math
+whole	passRound	32809fc768e77be4	github.com/weft-gpu/weft/gpu,time
 whole	pipeline	351dbd25e844b610	github.com/weft-gpu/weft/gpu
 whole	prefetches	01c716a9ff0f3ad4	github.com/weft-gpu/weft/gpu
 whole	rank	dc0ed8bac8d50652	github.com/weft-gpu/weft/gpu
+whole	rankTooHigh	3efbe8edcec9fb2c
 whole	readInitialised	9c0632d402f07bf7	github.com/weft-gpu/weft/gpu
 whole	readTotal	94b1c0ec4a36b72b	github.com/weft-gpu/weft/gpu
 whole	reduceBits	cd069f9cfded4c46	github.com/weft-gpu/weft/gpu
@@ -2545,6 +2596,7 @@ whole	vote	df296e7e9f83796b	github.com/weft-gpu/weft/gpu
 whole	voteInBlock	d2f3db93cbb509a3	github.com/weft-gpu/weft/gpu
 whole	votes	be0466b8de51de5b
 whole	waitFor	4954694a5ae8c2ad	github.com/weft-gpu/weft/gpu,time
+whole	waitsForEver	f932d7fa0328e0fd
 whole	weigh	a4dad84b2d8afe7c	github.com/weft-gpu/weft/gpu
 whole	weights	4ab240248cef10b2	github.com/weft-gpu/weft/gpu
 whole	widen	10806368237bc0ca	github.com/weft-gpu/weft/gpu
@@ -2561,6 +2613,7 @@ absent	int16
 absent	int32
 absent	int64
 absent	int8
+absent	iota
 absent	len
 absent	panic
 absent	true
@@ -2569,61 +2622,62 @@ absent	uint32
 absent	uint64
 absent	uint8
 absent	uintptr
-kernel	github.com/weft-gpu/weft/gpu_test.appendLockedArgs	4 72 74 78
-kernel	github.com/weft-gpu/weft/gpu_test.appendLockedStandardArgs	5 69 72 79
-kernel	github.com/weft-gpu/weft/gpu_test.relayArgs	37 72
-kernel	github.com/weft-gpu/weft/gpu_test.standardAtomicsArgs	14 46-48 65-66 72 74-75 81-82 84
-kernel	github.com/weft-gpu/weft/gpu_test.storeThenLoadArgs	50 74
-kernel	github.com/weft-gpu/weft/gpu_test.addTinyArgs	2 70 77
-kernel	github.com/weft-gpu/weft/gpu_test.voteInBlockArgs	8 58 66 69 72 79
-kernel	github.com/weft-gpu/weft/gpu_test.rotateGridArgs	39 72 77-78
-kernel	github.com/weft-gpu/weft/gpu_test.reverseClusterArgs	38 72
-kernel	github.com/weft-gpu/weft/gpu_test.sumArgs	53 74 77
-kernel	github.com/weft-gpu/weft/gpu_test.narrowArgs	18 22 45 70-72 74 77 80 83
-kernel	github.com/weft-gpu/weft/gpu_test.readInitialisedArgs	0 16 33 68 82
-kernel	github.com/weft-gpu/weft/gpu_test.widenFastArgs	63-64 70 77 80 83
-kernel	github.com/weft-gpu/weft/gpu_test.widenArgs	63 70 77 80 83
-kernel	github.com/weft-gpu/weft/gpu_test.sharedPiecesArgs	41-42 55 72
-kernel	github.com/weft-gpu/weft/gpu_test.dynamicSharedArgs	12 67 72 77 81
-kernel	github.com/weft-gpu/weft/gpu_test.weighArgs	54 61-62 70
-kernel	github.com/weft-gpu/weft/gpu_test.readTotalArgs	34 54 70
-kernel	github.com/weft-gpu/weft/gpu_test.vectorsArgs	56 67 70 72
-kernel	github.com/weft-gpu/weft/gpu_test.pipelineArgs	30 74 77
-kernel	github.com/weft-gpu/weft/gpu_test.prefetchesArgs	31 72 74
-kernel	github.com/weft-gpu/weft/gpu_test.waitForArgs	60 75
-kernel	github.com/weft-gpu/weft/gpu_test.packAllArgs	21 24 26-29 70 74 76-77 81 83
-kernel	github.com/weft-gpu/weft/gpu_test.findStepsArgs	15 21 23 49 72 81 83
-kernel	github.com/weft-gpu/weft/gpu_test.addSmallArgs	1 70 72
-kernel	github.com/weft-gpu/weft/gpu_test.badTileArgs	7 70 72
-kernel	github.com/weft-gpu/weft/gpu_test.voteArgs	32 57 59 66 69 71-73 81
-kernel	github.com/weft-gpu/weft/gpu_test.subsetsArgs	52 72 81
-kernel	github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[int32]	3 13 72
-kernel	github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint64]	3 13 72
-kernel	github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.BFloat16]	6 9-10 65 70 77 80
-kernel	github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.Float16]	6 9-10 65 70 77 80
-kernel	github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.BFloat16]	6 9 65 70 77 80
-kernel	github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.Float16]	6 9 65 70 77 80
+kernel	github.com/weft-gpu/weft/gpu_test.appendLockedArgs	4 77 79 84
+kernel	github.com/weft-gpu/weft/gpu_test.appendLockedStandardArgs	5 74 77 85
+kernel	github.com/weft-gpu/weft/gpu_test.relayArgs	41 77
+kernel	github.com/weft-gpu/weft/gpu_test.standardAtomicsArgs	14 50-52 70-71 77 79-80 87-88 90
+kernel	github.com/weft-gpu/weft/gpu_test.storeThenLoadArgs	54 79
+kernel	github.com/weft-gpu/weft/gpu_test.addTinyArgs	2 75 83
+kernel	github.com/weft-gpu/weft/gpu_test.voteInBlockArgs	8 62 71 74 77 85
+kernel	github.com/weft-gpu/weft/gpu_test.rotateGridArgs	43 77 83-84
+kernel	github.com/weft-gpu/weft/gpu_test.reverseClusterArgs	42 77
+kernel	github.com/weft-gpu/weft/gpu_test.passRoundArgs	24-25 32 36 65 77 79 82-83
+kernel	github.com/weft-gpu/weft/gpu_test.sumArgs	57 79 83
+kernel	github.com/weft-gpu/weft/gpu_test.narrowArgs	18 22 49 75-77 79 83 86 89
+kernel	github.com/weft-gpu/weft/gpu_test.readInitialisedArgs	0 16 37 73 88
+kernel	github.com/weft-gpu/weft/gpu_test.widenFastArgs	68-69 75 83 86 89
+kernel	github.com/weft-gpu/weft/gpu_test.widenArgs	68 75 83 86 89
+kernel	github.com/weft-gpu/weft/gpu_test.sharedPiecesArgs	45-46 59 77
+kernel	github.com/weft-gpu/weft/gpu_test.dynamicSharedArgs	12 72 77 83 87
+kernel	github.com/weft-gpu/weft/gpu_test.weighArgs	58 66-67 75
+kernel	github.com/weft-gpu/weft/gpu_test.readTotalArgs	38 58 75
+kernel	github.com/weft-gpu/weft/gpu_test.vectorsArgs	60 72 75 77
+kernel	github.com/weft-gpu/weft/gpu_test.pipelineArgs	33 79 83
+kernel	github.com/weft-gpu/weft/gpu_test.prefetchesArgs	34 77 79
+kernel	github.com/weft-gpu/weft/gpu_test.waitForArgs	64 80
+kernel	github.com/weft-gpu/weft/gpu_test.packAllArgs	21 26 28-31 75 79 81 83 87 89
+kernel	github.com/weft-gpu/weft/gpu_test.findStepsArgs	15 21 23 53 77 87 89
+kernel	github.com/weft-gpu/weft/gpu_test.addSmallArgs	1 75 77
+kernel	github.com/weft-gpu/weft/gpu_test.badTileArgs	7 75 77
+kernel	github.com/weft-gpu/weft/gpu_test.voteArgs	35 61 63 71 74 76-78 87
+kernel	github.com/weft-gpu/weft/gpu_test.subsetsArgs	56 77 87
+kernel	github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[int32]	3 13 77
+kernel	github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint64]	3 13 77
+kernel	github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.BFloat16]	6 9-10 70 75 83 86
+kernel	github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.Float16]	6 9-10 70 75 83 86
+kernel	github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.BFloat16]	6 9 70 75 83 86
+kernel	github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.Float16]	6 9 70 75 83 86
 kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[float32]	11
 kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[float64]	11
 kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[int32]	11
 kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[int]	11
 kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[uint32]	11
 kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]	11
-kernel	github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.BFloat16]	17 25 44 51 66 70 72
-kernel	github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.Float16]	17 25 44 51 66 70 72
-kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float32]	19-20 77 80
-kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float64]	19-20 77 80
-kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int32]	19 77 80
-kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int64]	19 77 80
-kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint32]	19 77 80
-kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint64]	19 77 80
-kernel	github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int32]	32 35 72 81
-kernel	github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint64]	32 35 72 81
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float32]	32 36 72 81
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float64]	32 36 72 81
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int32]	32 36 72 81
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int]	32 36 72 81
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[uint32]	32 36 72 81
-kernel	github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]uint16]	32 43 65 72
-kernel	github.com/weft-gpu/weft/gpu_test.shufflesArgs[github.com/weft-gpu/weft/gpu_test.scalars]	32 40 43 65-66 70 72 76
+kernel	github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.BFloat16]	17 27 48 55 71 75 77
+kernel	github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.Float16]	17 27 48 55 71 75 77
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float32]	19-20 83 86
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float64]	19-20 83 86
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int32]	19 83 86
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int64]	19 83 86
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint32]	19 83 86
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint64]	19 83 86
+kernel	github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int32]	35 39 77 87
+kernel	github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint64]	35 39 77 87
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float32]	35 40 77 87
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float64]	35 40 77 87
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int32]	35 40 77 87
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int]	35 40 77 87
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[uint32]	35 40 77 87
+kernel	github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]uint16]	35 47 70 77
+kernel	github.com/weft-gpu/weft/gpu_test.shufflesArgs[github.com/weft-gpu/weft/gpu_test.scalars]	35 44 47 70-71 75 77 81
 `)
