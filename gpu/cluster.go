@@ -16,7 +16,7 @@ func (t Thread) ClusterRank() int { return cpu.Thread(t).ClusterRank() }
 // accesses to it, use [Thread.SyncCluster] where a block would use [Thread.Sync].
 func Peer[T any](t Thread, p *T, rank int) *T {
 	checkRank(t, rank)
-	if !inCluster(t, p) {
+	if p == nil || !inCluster(t, p) {
 		panic("gpu: a peer has only shared memory, and the pointer leads elsewhere")
 	}
 	return peer(t, p, rank)
