@@ -2396,7 +2396,7 @@ func _(p *[4]scalars) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "f5c1f8373a5da8db",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "d615755df8140693",
 	"github.com/weft-gpu/weft/gpu_test/atomic_test.go: 18 1 1 1 1 2 1 43 2 1 2 3 1 3 6 2 1 1 1 18 1 2 1 1 2 1 1 1 5 1 2 1 22 1 2 1 1 2 1 1 1 1 31 1 3 3 6 1 1 1 1 16 1 1 24 1 1",
 	"github.com/weft-gpu/weft/gpu_test/barrier_test.go: 18 3 23 1 3 1 1 2 1 1 1 19 1 3 1 1",
 	"github.com/weft-gpu/weft/gpu_test/cluster_test.go: 27 1 1 1 1 2 1 3 2 3 1 2 1 2 3 1 2 1 1 1",
