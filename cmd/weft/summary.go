@@ -44,7 +44,11 @@ func (in *inspector) summary(k *compiler.Kernel, code bundle.Kernel) error {
 		}
 		in.line(access.label, "%s", cmp.Or(strings.Join(names, ", "), "no slice"))
 	}
-	in.line("shared memory", "%d bytes", k.SharedBytes)
+	if in.line("shared memory", "%d bytes", k.SharedBytes); k.Tiles.Maps != nil {
+		in.line("tiles", "%d bytes of shared memory, or %d in %s", k.Tiles.SharedBytes, k.Tiles.EngineSharedBytes, k.VariantName(0))
+	} else if k.Tiles.SharedBytes > 0 {
+		in.line("tiles", "%d bytes of shared memory, and no variant for Hopper", k.Tiles.SharedBytes)
+	}
 
 	var targets []string
 	for _, arch := range extern.Archs(code) {
@@ -98,6 +102,9 @@ func conditions(k *abi.Kernel, variant int) (lines []string) {
 		return lines
 	}
 	lines = append(lines, "the grid and each slice are below 2^30", "no slice that is written overlaps another")
+	if k.Tiles.Maps != nil {
+		lines = append(lines, abi.EngineConditions)
+	}
 	for _, p := range k.Params {
 		if p.Small {
 			lines = append(lines, fmt.Sprintf("0 <= %s < 2^30", p.Name))

@@ -57,6 +57,10 @@ type (
 	Capture = abi.Capture
 	// SharedLine is a line that calls gpu.Shared more than once.
 	SharedLine = abi.SharedLine
+	// Tiles is what a kernel's tiles need from a launch.
+	Tiles = abi.Tiles
+	// TensorMap is a hidden argument that describes a tensor to the copy engine.
+	TensorMap = abi.TensorMap
 	// Uses is the set of facilities that a kernel needs.
 	Uses = abi.Uses
 )
@@ -92,6 +96,7 @@ const (
 // Variables has the Address of each of Kernel.Variables.
 // A kernel is refused if the program has other Go code than its [Origin]. Replaces
 // is set in code that stands in for a library's; see [Register]. Heap is [DeviceHeap] if Kernel.Uses has [Heap].
+// Tiles is [BlockTiles] if Kernel.Tiles has shared memory.
 type Code = launch.Code
 
 // HeapSupport is the host's part of the device heap.
@@ -99,6 +104,12 @@ type HeapSupport = launch.HeapSupport
 
 // DeviceHeap returns it. A program that never calls this doesn't link it.
 func DeviceHeap() HeapSupport { return launch.DeviceHeap() }
+
+// TileSupport is the host's part of package tile.
+type TileSupport = launch.TileSupport
+
+// BlockTiles returns it. A program that never calls this doesn't link it.
+func BlockTiles() TileSupport { return launch.BlockTiles() }
 
 // PTX leads to a kernel's code for GPUs. The zero value has none.
 type PTX = bundle.Code

@@ -19,16 +19,13 @@ func TestProductMatchesTheLibrarys(t *testing.T) {
 
 func testProduct(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, ctx *cuda.Context) {
-		n := unit
-		if d := ctx.Device(); !d.IsCPU() {
-			if n *= 3; d.Arch() < 80 {
-				t.Skip("needs compute capability 8.0")
-			}
+		if d := ctx.Device(); !d.IsCPU() && d.Arch() < 80 {
+			t.Skip("needs compute capability 8.0")
 		}
-		if c := Try(compare(ctx, n, 1)).Must(t); !(c.difference < 1e-3) {
+		if c := Try(compare(ctx.Stream(), 130, 264, 72, 1)).Must(t); !(c.difference <= 1.0/128) {
 			t.Errorf("the results differ by %v", c.difference)
 		}
-		Says(t, Try(compare(ctx, 100, 1)).Err, "multiples of")
+		Says(t, Try(compare(ctx.Stream(), 1, -1, 1, 1)).Err, "must be positive")
 	})
 }
 
@@ -36,7 +33,7 @@ func testProduct(t *testing.T) {
 func BenchmarkAgainstCuBLAS(b *testing.B) {
 	ctx := devicetest.GPU(b)
 	for b.Loop() {
-		c := Try(compare(ctx, 4096, 21)).Must(b)
+		c := Try(compare(ctx.Stream(), 4096, 4096, 4096, 21)).Must(b)
 		b.ReportMetric(c.library.Seconds()/c.kernel.Seconds(), "of-cuBLAS")
 	}
 	b.ReportMetric(0, "ns/op")

@@ -10,164 +10,99 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
 	"github.com/weft-gpu/weft/gpu"
+	"github.com/weft-gpu/weft/tensor"
 )
 
 // launchMultiply queues the kernel [multiply] on s.
-func launchMultiply[R ring](s *cuda.Stream, shape cuda.Shape, c cuda.Slice[float32], a, b cuda.Slice[vector], units uint8) error {
-	return multiplyKernel[R]().Launch(s, shape, multiplyArgs[R]{c, a, b, units})
+func launchMultiply(s *cuda.Stream, shape cuda.Shape, c, a, b tensor.Tensor[gpu.BFloat16]) error {
+	return multiplyKernel().Launch(s, shape, multiplyArgs{c, a, b})
 }
 
 // multiplyArgs are the arguments of the kernel [multiply].
-type multiplyArgs[R ring] struct {
-	C     cuda.Slice[float32]
-	A     cuda.Slice[vector]
-	B     cuda.Slice[vector]
-	Units uint8
+type multiplyArgs struct {
+	C tensor.Tensor[gpu.BFloat16]
+	A tensor.Tensor[gpu.BFloat16]
+	B tensor.Tensor[gpu.BFloat16]
 }
 
 // multiplyKernel returns the descriptor of the kernel [multiply].
-func multiplyKernel[R ring]() *cuda.Kernel[multiplyArgs[R]] {
-	if loaded := cudaimpl.Loaded[multiplyArgs[R]](); loaded != nil {
-		return loaded
-	}
-	return cudaimpl.Instance("multiply", weftRun_multiply[R])
+func multiplyKernel() *cuda.Kernel[multiplyArgs] {
+	return weftKernel_multiply
 }
 
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
 const _ = cudaimpl.Version2
 
-func weftRun_multiply[R ring](w *cudaimpl.Worker, args *multiplyArgs[R]) {
-	c := cudaimpl.Elems(args.C)
-	a := cudaimpl.Elems(args.A)
-	b := cudaimpl.Elems(args.B)
-	units := args.Units
+func weftRun_multiply(w *cudaimpl.Worker, args *multiplyArgs) {
+	c := cudaimpl.Unpack[gpu.Tensor2[gpu.BFloat16]](&args.C)
+	a := cudaimpl.Unpack[gpu.Tensor2[gpu.BFloat16]](&args.A)
+	b := cudaimpl.Unpack[gpu.Tensor2[gpu.BFloat16]](&args.B)
 	for w.Next() {
-		multiply[R](gpu.Thread(w.Thread()), c, a, b, units)
+		multiply(gpu.Thread(w.Thread()), c, a, b)
 	}
 }
 
-var weftCode0 = &cudaimpl.Code{
+var weftKernel_multiply = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:    "multiply[[2]stage]",
-		MinArch: 75,
+		Name:    "multiply",
+		MinArch: 80,
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_multiply_2_stage_fast_narrow", Conditions: weftList0},
-			{Entry: "weft_multiply_2_stage_fast_narrow_long", Conditions: weftList1},
-			{Entry: "weft_multiply_2_stage_fast", Conditions: weftList2},
-			{Entry: "weft_multiply_2_stage_plain"},
-			{Entry: "weft_multiply_2_stage"},
+			{Entry: "weft_multiply_hopper"},
+			{Entry: "weft_multiply"},
 		},
-		Steps:      []cudaimpl.Step{{0, 0, 0}, {5, 0, 0}, {0, 71680, 0}, {9, 1, 2}, {3, 1, 0}, {0, 128, 0}, {8, 4, 5}, {0, -128, 0}, {6, 6, 7}, {2, 96, 1}, {8, 9, 5}, {8, 8, 10}, {0, 64, 0}, {9, 10, 12}, {8, 13, 12}, {6, 11, 14}, {0, -64, 0}, {6, 15, 16}, {0, 8, 0}, {9, 17, 18}, {1, 72, 8}, {6, 14, 16}, {8, 21, 10}, {3, 0, 0}, {8, 23, 5}, {6, 22, 24}, {6, 25, 7}, {9, 26, 18}, {1, 88, 8}, {0, -16, 0}, {6, 6, 29}, {8, 30, 10}, {6, 31, 24}, {1, 56, 8}, {1, 64, 8}, {1, 80, 8}, {1, 48, 8}, {0, 6202, 0}, {8, 13, 37}, {0, 89870, 0}, {6, 38, 39}},
-		Watch:      104,
-		Work:       40,
-		Block:      [3]int{128, 1, 1},
-		Params:     weftList3,
-		ParamBytes: 112,
-		Uses:       cudaimpl.Barriers | cudaimpl.DynamicShared,
-		Sites:      weftList4,
+		Steps: []cudaimpl.Step{{1, 80, 8}, {0, 255, 0}, {6, 0, 1}, {0, 256, 0}, {9, 2, 3}, {0, 1, 0}, {11, 4, 5}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 6, Offset: 640},
+		},
+		Block: [3]int{256, 1, 1},
+		Params: []cudaimpl.Param{
+			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 56, Writes: true, Extents: "start dim0 dim1 stride0 stride1"},
+			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 104, Size: 56, Reads: true, Extents: "start dim0 dim1 stride0 stride1"},
+			{Name: "b", Kind: cudaimpl.SliceParam, Offset: 160, Size: 56, Reads: true, Extents: "start dim0 dim1 stride0 stride1"},
+		},
+		ParamBytes: 648,
+		Tiles: cudaimpl.Tiles{SharedBytes: 99328, Maps: []cudaimpl.TensorMap{
+			{Offset: 256, Param: 1, ElemBytes: 2, Rows: 128, Bytes: 128},
+			{Offset: 384, Param: 2, ElemBytes: 2, Rows: 64, Bytes: 128},
+			{Offset: 512, ElemBytes: 2, Rows: 16, Bytes: 128, Store: true},
+		}, EngineSharedBytes: 230400, Made: 216},
+		Uses:  cudaimpl.Barriers,
+		Sites: []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, ""}, {weftText0, weftLine1, 0, weftText2, ""}},
 	},
 	PTX:    weftPTX(0),
 	Origin: weftOrigin(0),
-}
-
-var _ = cudaimpl.Register("main.multiplyArgs[[2]main.stage]", weftCode0)
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/examples/matmul.multiplyArgs[[2]github.com/weft-gpu/weft/examples/matmul.stage]", weftCode0)
-
-var weftCode1 = &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name:    "multiply[[3]stage]",
-		MinArch: 75,
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_multiply_3_stage_fast_narrow", Conditions: weftList0},
-			{Entry: "weft_multiply_3_stage_fast_narrow_long", Conditions: weftList1},
-			{Entry: "weft_multiply_3_stage_fast", Conditions: weftList2},
-			{Entry: "weft_multiply_3_stage_plain"},
-			{Entry: "weft_multiply_3_stage"},
-		},
-		Steps:      []cudaimpl.Step{{0, 0, 0}, {5, 0, 0}, {0, 107520, 0}, {9, 1, 2}, {3, 1, 0}, {0, 128, 0}, {8, 4, 5}, {0, -128, 0}, {6, 6, 7}, {2, 96, 1}, {8, 9, 5}, {8, 8, 10}, {0, 64, 0}, {9, 10, 12}, {8, 13, 12}, {6, 11, 14}, {0, -64, 0}, {6, 15, 16}, {0, 8, 0}, {9, 17, 18}, {1, 72, 8}, {6, 14, 16}, {8, 21, 10}, {3, 0, 0}, {8, 23, 5}, {6, 22, 24}, {6, 25, 7}, {9, 26, 18}, {1, 88, 8}, {0, -16, 0}, {6, 6, 29}, {8, 30, 10}, {6, 31, 24}, {1, 56, 8}, {1, 64, 8}, {1, 80, 8}, {1, 48, 8}, {0, 6202, 0}, {8, 13, 37}, {0, 131912, 0}, {6, 38, 39}},
-		Watch:      104,
-		Work:       40,
-		Block:      [3]int{128, 1, 1},
-		Params:     weftList3,
-		ParamBytes: 112,
-		Uses:       cudaimpl.Barriers | cudaimpl.DynamicShared,
-		Sites:      weftList4,
-	},
-	PTX:    weftPTX(1),
-	Origin: weftOrigin(1),
-}
-
-var _ = cudaimpl.Register("main.multiplyArgs[[3]main.stage]", weftCode1)
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/examples/matmul.multiplyArgs[[3]github.com/weft-gpu/weft/examples/matmul.stage]", weftCode1)
+	Tiles:  cudaimpl.BlockTiles(),
+}, weftRun_multiply)
 
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
-func _(p *gpu.Float16) {
+func _(p *gpu.BFloat16) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-2]
-}
-
-func _(p *vector) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
 }
 
 //go:embed zweft.bin
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "5d80c2baedfb1c43",
-	"github.com/weft-gpu/weft/examples/matmul/kernel.go: 41 4 3 8 2 1 3 1 1 1 1 1 2 1 3 1 3 3 2 7",
+var weftPTX = cudaimpl.Bundle(weftBundle, "2137711ed46196a1",
+	"github.com/weft-gpu/weft/examples/matmul/kernel.go: 15 1 1 1 2 1 2",
 )
-
-var weftList0 = []cudaimpl.Condition{{0, 0, 3, 1}, {0, 19, 20, 0}, {0, 27, 28, 0}, {0, 32, 33, -16}, {0, 15, 0, -2147483711}, {1, 34, 0, 16}, {1, 35, 0, 16}, {1, 36, 0, 8}, {0, 40, 0, -1048576}}
-
-var weftList1 = []cudaimpl.Condition{{0, 0, 3, 1}, {0, 19, 20, 0}, {0, 27, 28, 0}, {0, 32, 33, -16}, {0, 15, 0, -2147483711}, {1, 34, 0, 16}, {1, 35, 0, 16}, {1, 36, 0, 8}}
-
-var weftList2 = []cudaimpl.Condition{{0, 0, 3, 1}, {0, 19, 20, 0}, {0, 27, 28, 0}, {0, 32, 33, -16}, {1, 34, 0, 16}, {1, 35, 0, 16}, {1, 36, 0, 8}}
-
-var weftList3 = []cudaimpl.Param{
-	{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-	{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-	{Name: "b", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-	{Name: "units", Offset: 96, Size: 1},
-}
-
-var weftList4 = []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText3, ""}, {weftText0, weftLine2, 0, weftText4, "ii"}, {weftText0, weftLine2, 0, weftText5, "ii"}, {weftText0, weftLine3, 0, weftText1, "ii"}, {weftText0, weftLine3, 0, weftText2, "ii"}, {weftText0, weftLine4, 0, weftText4, "ii"}, {weftText0, weftLine4, 0, weftText5, "ii"}, {weftText0, weftLine5, 0, weftText4, "ii"}, {weftText0, weftLine5, 0, weftText5, "ii"}, {weftText0, weftLine5, 0, weftText1, "ii"}, {weftText0, weftLine5, 0, weftText2, "ii"}, {weftText0, weftLine6, 0, weftText6, ""}, {weftText0, weftLine7, 0, weftText6, ""}}
 
 const (
 	weftText0 = "github.com/weft-gpu/weft/examples/matmul/kernel.go"
-	weftText1 = "runtime error: index out of range [%d] with length %d"
-	weftText2 = "runtime error: index out of range [%[1]d]"
-	weftText3 = "gpu: address is not a multiple of 16"
-	weftText4 = "runtime error: slice bounds out of range [%d:%d]"
-	weftText5 = "runtime error: slice bounds out of range [%[1]d:]"
-	weftText6 = "gpu: a tile needs all 32 lanes"
+	weftText1 = "tile: the stream has ended"
+	weftText2 = "tile: a factor must start at a column that is a multiple of 16 bytes"
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7 = 56, 48, 67, 45, 66, 89, 80, 77
+const weftLine0, weftLine1 = 21, 18
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
 home	github.com/weft-gpu/weft/examples/matmul	github.com/weft-gpu/weft
 package	github.com/weft-gpu/weft/examples/matmul	main	github.com/weft-gpu/weft
-whole	depth	6ea9b85a535d0245
-whole	fetch	812cae4cb6adf206	github.com/weft-gpu/weft/gpu
-whole	height	15332059401ee7a4
-whole	multiply	a99a8213080af5d2	github.com/weft-gpu/weft/gpu
-whole	perVector	8da40ab0a391f538
-whole	ring	5559f8ad2300814f
-whole	span	15332059401ee7a4
-whole	stage	eb17b0a96d88be30	github.com/weft-gpu/weft/gpu
-whole	strideA	edf33a7bab02ee6f
-whole	strideB	edf33a7bab02ee6f
-whole	threads	8fbe039b46acdda0	github.com/weft-gpu/weft/gpu
-whole	tiles	67e61332a6dfcc68	github.com/weft-gpu/weft/gpu
-whole	unit	73bb42af63717c77
-whole	vector	b76847c8dab9a056	github.com/weft-gpu/weft/gpu
-whole	width	15332059401ee7a4
+whole	depth	93d73c684bf00bb0
+whole	height	93d73c684bf00bb0
+whole	multiply	9c586f5ea1d4b798	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/tile
+whole	width	93d73c684bf00bb0
 absent	float32
-absent	int
-absent	len
-absent	max
-absent	uint8
-kernel	main.multiplyArgs[[2]main.stage]	0-19
-kernel	main.multiplyArgs[[3]main.stage]	0-19
+kernel	main.multiplyArgs	0-4
 `)

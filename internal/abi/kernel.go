@@ -38,6 +38,7 @@ type Kernel struct {
 	// SharedBytes is the static shared memory of one block.
 	SharedBytes int
 	Locals      Locals
+	Tiles       Tiles
 	Uses        Uses
 
 	// Sites are the places that can panic or print. Records refer to them by index.

@@ -29,6 +29,9 @@ func (k *Kernel) Missed(taken int, args []byte, shape *Shape, views Slices) stri
 	if why := k.notPlain(args, shape, views); why != "" {
 		return why
 	}
+	if k.Tiles.Maps != nil {
+		return k.VariantName(0) + " assumes " + EngineConditions
+	}
 	results := make(results, len(k.Steps))
 	results.compute(k.Steps, args, shape) // Arguments come before any step that can overflow.
 	isForOtherValues := func(v Variant) bool {

@@ -79,7 +79,7 @@ func builtIn(f runtime.Frame) bool {
 	if strings.HasSuffix(f.File, "_test.go") {
 		return false
 	}
-	if dir := path.Dir(f.File); dir == ownDir || dir == path.Join(ownDir, "../../gpu") {
+	if dir := path.Dir(f.File); dir == ownDir || dir == path.Join(ownDir, "../../gpu") || dir == path.Join(ownDir, "../../gpu/tile") {
 		return true
 	}
 	pkg := packageOf(f.Function)

@@ -36,6 +36,7 @@ type block struct {
 	shared        table[sharedKey, piece]
 	barrier       barrier
 	cluster       *barrier
+	broadcast     unsafe.Pointer
 }
 
 func (b *block) moveTo(l *launch, n int) {

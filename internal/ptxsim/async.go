@@ -11,7 +11,10 @@ type pendingCopy struct {
 }
 
 func (s *statement) asyncCopy() {
-	s.need("async")
+	if s.need("async"); s.has("bulk") {
+		s.bulkCopy()
+		return
+	}
 	switch s.take("commit_group", "wait_group", "wait_all") {
 	case "commit_group":
 		s.effect(func(t *thread, _ []value) { t.groups++ })

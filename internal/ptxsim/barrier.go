@@ -2,7 +2,10 @@ package ptxsim
 
 import "math/bits"
 
-// A barrier is one of a block's 16.
+// A block has so many barriers for instructions to name, and then one for each group of four warps.
+const namedBarriers, groupThreads = 16, 4 * warpSize
+
+// A barrier is one of those.
 type barrier struct {
 	// lanes has the threads of each warp that wait, and arrived counts them.
 	lanes   [maxBlockThreads / warpSize]uint32
@@ -41,12 +44,15 @@ func (s *statement) barrier() {
 	}
 	s.control(func(t *thread, r []value) {
 		t.reduction, t.posted[0] = red, r[vote]
+		if r[id].bits >= namedBarriers {
+			t.trap(Illegal, "there is no barrier %d", r[id].bits)
+		}
 		t.block.arrive(t, t.defined(r[id], "the barrier"), int(t.defined(r[count], "the count")))
 	})
 }
 
 func (b *block) arrive(t *thread, id uint64, expected int) {
-	if id >= uint64(len(b.barriers)) || expected%warpSize != 0 {
+	if expected%warpSize != 0 {
 		t.trap(Illegal, "there is no barrier %d for %d threads", id, expected)
 	}
 	bar := &b.barriers[id]

@@ -19,6 +19,9 @@
 // One goroutine runs a launch. It takes warps and lanes in a seeded random
 // order and runs each as far as it can go, so a missing barrier shows.
 //
+// Hopper's copies take effect when they are waited for. It is a trap to start one into memory that a wgmma
+// may be reading, or for a block to end before one has.
+//
 // Approximate instructions give the nearest result, and a product is never fused
 // with a sum. Textures and surfaces are refused. The arithmetic is written from
 // the PTX manual, and must share no code with the compiler or the CPU device.

@@ -23,7 +23,7 @@ type operandKind uint8
 
 const (
 	scalarOperand  operandKind = iota
-	addressOperand             // [x+4]
+	addressOperand             // [x+4], or [map, {x, y}]
 	vectorOperand              // {x, y}
 	listOperand                // (x, y)
 	pairOperand                // x|p
@@ -41,7 +41,9 @@ func (p *parser) operand() operand {
 		p.list(")", element)
 	case p.accept("["):
 		o = p.operand()
-		o.kind = addressOperand
+		if o.kind = addressOperand; p.accept(",") {
+			o.elements = p.operand().elements
+		}
 		p.expect("]")
 	case p.atNumber():
 		o = p.number()

@@ -51,7 +51,9 @@ type block struct {
 	// order has the warps as they were last run.
 	order    []*warp
 	shared   []*region
-	barriers [16]barrier
+	barriers [namedBarriers + maxBlockThreads/groupThreads]barrier
+	// phased has the barriers in shared memory, by address.
+	phased map[uint64]*phasedBarrier
 	// live counts its threads, and waiting those at a barrier.
 	live, waiting int
 }
@@ -188,7 +190,7 @@ func (b *block) start() {
 	for i, within := range position(b.rank, g.Cluster) {
 		b.position[i] = b.cluster.position[i]*g.Cluster[i] + within
 	}
-	b.live = len(b.threads)
+	b.live, b.phased = len(b.threads), nil
 	for i := range b.threads {
 		t := &b.threads[i]
 		*t = thread{grid: g, block: b, warp: &b.warps[i/warpSize], index: i, stack: stackTop, locals: t.locals}

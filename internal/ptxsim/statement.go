@@ -79,6 +79,12 @@ func decoder(name string) func(*statement) {
 		return (*statement).ldmatrix
 	case "mma":
 		return (*statement).mma
+	case "wgmma":
+		return (*statement).wgmma
+	case "mbarrier":
+		return (*statement).mbarrier
+	case "elect":
+		return (*statement).elect
 	}
 	return nil
 }

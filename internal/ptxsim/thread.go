@@ -30,6 +30,7 @@ type thread struct {
 
 	copies []pendingCopy
 	groups int
+	engineWork
 }
 
 type state uint8
@@ -125,6 +126,7 @@ func (t *thread) exit([]value) {
 	for t.frame != nil {
 		t.popFrame()
 	}
+	t.checkEngineIsIdle()
 	t.state = exited
 	t.finishCopies(t.groups + 1)
 	t.warp.leave(t)

@@ -254,6 +254,7 @@ type launchCall struct {
 		end       uintptr
 	}
 	size  uint64
+	only  unsafe.Pointer // the list of a kernel's one parameter
 	attrs [5]cu.CUlaunchAttribute
 }
 
@@ -322,13 +323,18 @@ func (s *Stream) Launch(function backend.Function, l *backend.Launch) error {
 	}
 	c.HStream = s.Raw
 	extra := call.pass(l.Params)
+	var params *unsafe.Pointer
+	if hasTensorMaps(l) {
+		call.only = unsafe.Pointer(&l.Params[0])
+		params, extra = &call.only, nil
+	}
 
 	// A stream of its own tells the driver the context, so the launch usually
 	// works whichever is current. One that is refused for that has done nothing.
 	const name = "cuLaunchKernelEx"
 	if s.Raw > cu.CU_STREAM_PER_THREAD && s.c.lost.Load() == nil {
 		s.enter()
-		err := cu.LaunchKernelEx(c, e.raw, nil, extra)
+		err := cu.LaunchKernelEx(c, e.raw, params, extra)
 		if s.leave(); err == nil {
 			return nil
 		} else if !blamesContext(err) {
@@ -336,7 +342,7 @@ func (s *Stream) Launch(function backend.Function, l *backend.Launch) error {
 		}
 	}
 	entry := e.raw
-	return s.Queue(name, func(cu.CUstream) error { return cu.LaunchKernelEx(c, entry, nil, extra) })
+	return s.Queue(name, func(cu.CUstream) error { return cu.LaunchKernelEx(c, entry, params, extra) })
 }
 
 //nolint:errorlint // straight from package cu

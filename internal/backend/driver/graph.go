@@ -186,6 +186,8 @@ func kernelParams(s *backend.Step) (*cu.CUDA_KERNEL_NODE_PARAMS, error) {
 	}
 	switch {
 	case len(l.Params) == 0:
+	case hasTensorMaps(l):
+		p.KernelParams = new(unsafe.Pointer(&l.Params[0]))
 	case l.Cooperative: // such a node can't take its arguments as one buffer
 		params, err := e.params()
 		if params == nil {

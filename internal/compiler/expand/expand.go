@@ -39,6 +39,8 @@ type target struct {
 	*Expander
 	*ir.Program
 	arch int
+	// exact is set if the code is for that capability alone.
+	exact bool
 	// next is the least capability above arch that the code has asked about, or zero.
 	next int
 	// copies has the copy of each function, the kernel's own and the library's.
@@ -49,11 +51,21 @@ type target struct {
 // For returns the plain program for a compute capability, and the next capability for
 // which it may differ, or zero. An error is a fault in the compiler.
 func (e *Expander) For(arch int) (p *ir.Program, next int, err error) {
+	return e.expandFor(arch, false)
+}
+
+// Exactly returns the plain program for one compute capability alone.
+func (e *Expander) Exactly(arch int) (*ir.Program, error) {
+	p, _, err := e.expandFor(arch, true)
+	return p, err
+}
+
+func (e *Expander) expandFor(arch int, exact bool) (p *ir.Program, next int, err error) {
 	plain := *e.source
-	t := &target{Expander: e, Program: &plain, arch: arch, copies: map[*ir.Func]*ir.Func{}, inlines: map[*ir.Func]bool{}}
+	t := &target{Expander: e, Program: &plain, arch: arch, exact: exact, copies: map[*ir.Func]*ir.Func{}, inlines: map[*ir.Func]bool{}}
 	own := e.source.Funcs()
 	for _, f := range own {
-		t.copies[f] = f.Clone(f.Name)
+		t.copies[f] = t.copyOf(f)
 		t.copies[f].Recursive = f.Recursive
 	}
 	t.Entry, t.Variants = t.copies[t.Entry], nil
@@ -117,6 +129,8 @@ func (t *target) resolve(f *ir.Func) {
 			v.Replace(f.Bool(t.FastMath))
 		case resultOf(v, intrinsic.Uses):
 			v.Replace(f.Bool(t.Kernel.Uses&abi.Uses(v.Args[0].Args[0].Int) != 0))
+		case resultOf(v, intrinsic.Slots):
+			v.Replace(f.Const(ir.U32, map[bool]int64{true: t.Slots}[t.hasSlots()]))
 		case resultOf(v, intrinsic.Collects):
 			v.Replace(f.Bool(t.Collects))
 		case resultOf(v, intrinsic.HasPeers):

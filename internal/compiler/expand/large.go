@@ -35,8 +35,9 @@ func (t *target) callRepeatedMath() {
 }
 
 // sharesReport leaves out the entries, where a shared report could move the point at which a hot loop's threads reconverge.
+// With tiles they meet at each step anyway, and a call would make ptxas wait for each product as it starts.
 func (w *rewriter) sharesReport(m *ir.Message, args []*ir.Value) bool {
-	return w.Large && w.own && !w.isEntry(w.Func) && isShort(m, args)
+	return (w.Large && !w.isEntry(w.Func) || w.hasTileMemory()) && w.own && isShort(m, args)
 }
 
 func (w *rewriter) checkThenReport(check *ir.Value) {

@@ -34,7 +34,7 @@ type rewriter struct {
 func (w *rewriter) function() {
 	w.results = map[*ir.Value][]*ir.Value{}
 	w.Order()
-	if w.reporter = "Panic"; countReports(w.Func) > maxReports || w.uses(abi.Heap) || !w.isEntry(w.Func) {
+	if w.reporter = "Panic"; countReports(w.Func) > maxReports && !w.hasTileMemory() || w.uses(abi.Heap) || !w.isEntry(w.Func) {
 		w.reporter = "CallPanic"
 	}
 	for i, b := range w.Blocks {
@@ -86,6 +86,9 @@ func (w *rewriter) start(values []*ir.Value) {
 	}
 	if w.isEntry(w.Func) && w.uses(abi.Heap) {
 		w.call("StartThread")
+	}
+	if w.isEntry(w.Func) && w.hasSlots() {
+		w.call("OpenSlots")
 	}
 	// A plain launch's grid is small enough for 32 bits.
 	width, known := ir.U64, map[ir.Register]*ir.Value{}
@@ -183,6 +186,9 @@ func (w *rewriter) leave() {
 			w.call("Close")
 		}
 	default:
+		if w.hasSlots() {
+			w.call("FinishStores")
+		}
 		if w.uses(abi.Heap) {
 			w.call("FreeAll")
 		}

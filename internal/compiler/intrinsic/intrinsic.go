@@ -33,6 +33,8 @@ type Intrinsic struct {
 	Exits bool
 	// EachScalar is for a func[T any](Warp, T, int) T, which is called for each scalar of the value.
 	EachScalar bool
+	// Collective marks an operation of package tile that hangs or goes wrong unless the whole block is alive and makes it.
+	Collective bool
 }
 
 // Effects says what an intrinsic does besides computing its result. One with

@@ -65,5 +65,6 @@ func primitiveRows() rows {
 	add(WarpSync|Observes|Varying, "WarpBarrier", Ballot, "VoteAny", "VoteAll", "Match", "ShuffleIndex", "ShuffleUp", "ShuffleDown", "ShuffleXor",
 		"ReduceAdd", "ReduceMin", "ReduceMax", "ReduceAnd", "ReduceOr", "ReduceXor", "MultiplyHalf", "MultiplyBrain", "MultiplyHalf8")
 	add(Reads|WarpSync|Varying, "LoadMatrices", "LoadMatricesTransposed")
+	addTilePrimitives(all)
 	return all
 }

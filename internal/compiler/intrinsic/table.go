@@ -20,6 +20,7 @@ var table = func() map[string]*Intrinsic {
 	for path, rows := range map[string]rows{
 		gpuPackage:    gpuRows,
 		math32Package: math32Rows,
+		TilePath:      tileRows,
 		"math":        mathRows,
 		"math/bits":   bitsRows,
 		"sync/atomic": syncAtomicRows(),

@@ -96,6 +96,8 @@ const (
 	Uneven = 3
 	// EarlyReturn is like BareReturn, with other statements before the return.
 	EarlyReturn = 4
+	// Rolled is for the test of a short loop of package tile, which is to stay as it is.
+	Rolled = 5
 )
 
 // AfterChecks marks an Assume that holds only because the checks before it have passed.

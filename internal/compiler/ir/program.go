@@ -37,6 +37,8 @@ type Program struct {
 	General bool
 	// Strict forbids fusing floating-point operations.
 	Strict, FastMath bool
+	// Slots counts the stages of tiles that the variant for Hopper has.
+	Slots int64
 	// Resident, if set, is how many blocks must fit in a multiprocessor's registers.
 	Resident int
 }

@@ -203,6 +203,9 @@ func (w *fileWriter) code(i int, bundle string, n int) string {
 	if c.Uses&abi.Heap != 0 {
 		fmt.Fprintf(&b, "Heap: %s.DeviceHeap(),\n", impl)
 	}
+	if c.Tiles.SharedBytes > 0 {
+		fmt.Fprintf(&b, "Tiles: %s.BlockTiles(),\n", impl)
+	}
 	if c.Replaces {
 		b.WriteString("Replaces: true,\n")
 	}

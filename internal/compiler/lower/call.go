@@ -41,6 +41,9 @@ func (f *function) callStatic(fn *ssa.Function, environment *ir.Value, args valu
 	if v, ok := f.callNative(name, fn, args); ok {
 		return v
 	}
+	if v, ok := f.callTile(name, fn, args); ok {
+		return v
+	}
 	if v, ok := f.callInFmt(name, args); ok {
 		return v
 	}

@@ -103,6 +103,9 @@ func (l *lowerer) computeLayout(t types.Type) *layout {
 	if isGPUType(t, "Thread") {
 		return scalars()
 	}
+	if isTileRegisters(t) {
+		return tileHandle()
+	}
 	switch t := t.Underlying().(type) {
 	case *types.Basic:
 		switch {

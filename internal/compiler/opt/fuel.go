@@ -111,7 +111,9 @@ func (m *meter) plan(isCalled bool) (changes []func()) {
 			own[l.Parent] += m.loops[l]
 			continue
 		}
-		own[l.Parent] += own[l]
+		if own[l.Parent] += own[l]; isRolledLoop(l) || loopHas(l, isCollective) {
+			continue // The first is short, and in the second the block polls as one.
+		}
 		changes = append(changes, m.planLoop(l, min(max(own[l], 1), fullFuel), isPart))
 	}
 	whole := min(own[nil]+1, fullFuel)

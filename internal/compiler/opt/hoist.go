@@ -26,7 +26,7 @@ func hoistInvariants(k *kernel, f *ir.Func) {
 		if l.Header.Cold {
 			continue
 		}
-		h := &hoister{aliases: k.aliases(f), loops: loops, loop: l, pre: preheader(l)}
+		h := &hoister{aliases: k.aliases(f), loops: loops, loop: l, pre: preheader(l), only: worthHoistingPastTiles(loops, l)}
 		for v := range ir.ValuesOf(l.Blocks) {
 			if mayWrite(v) {
 				h.writes = append(h.writes, v)
@@ -45,6 +45,8 @@ type hoister struct {
 	loop   *ir.Loop
 	pre    *ir.Block
 	writes []*ir.Value
+	// only, if not nil, has all that may be hoisted.
+	only map[*ir.Value]bool
 	// certain are the loads and stores that run whenever the loop is entered.
 	certain []*ir.Value
 }
@@ -63,7 +65,7 @@ func (h *hoister) hoist() {
 			if isCertain && (v.Op == ir.Load || v.Op == ir.Store) {
 				h.certain = append(h.certain, v)
 			}
-			if slices.ContainsFunc(v.Args, h.inLoop) || !h.canHoist(v, isCertain, isRepeated) {
+			if slices.ContainsFunc(v.Args, h.inLoop) || h.only != nil && !h.only[v] || !h.canHoist(v, isCertain, isRepeated) {
 				return false
 			}
 			v.NoWrap = v.NoWrap && isCertain

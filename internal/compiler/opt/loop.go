@@ -87,6 +87,8 @@ func weight(l *ir.Loop) int {
 	n := 0
 	for v := range ir.ValuesOf(l.Blocks) {
 		switch {
+		case isCollective(v) || isRolled(v):
+			return -1
 		case v.Op == ir.Call || v.Op == ir.Print || v.Op == ir.Alloc && (!v.Args[0].IsConst() || v.Args[0].Int > registerBytes):
 			return -1
 		case v.Op == ir.External && v.IsPure() && !v.Extern().Cheap, v.Op == ir.Div && !v.Args[1].IsConst():

@@ -22,10 +22,12 @@ type pass struct {
 var passes = []pass{
 	{"blocksize", fixBlockSize, false},
 	{"aside", setBodiesAside, true},
+	{"whole", keepTilesWhole, false},
 	{"inline", inline, false},
 	{"barriers", checkBarriers, false},
 	{"members", readMembers, true},
 	{"accesses", findAccesses, false},
+	{"tiles", lowerTiles, false},
 	{"sqrt", each(shortenRoots), true},
 	{"fields", each(splitLocals), true},
 	{"copies", dropArgumentCopies, true},
@@ -89,6 +91,7 @@ var passes = []pass{
 	{"converge", convergeAfterChecks, true},
 	{"poll", addPolls, false},
 	{"watch", addWatches, true},
+	{"muster", finishTiles, false},
 	{"registers", limitRegisters, true},
 	{"calls", limitCalls, true},
 }
@@ -99,6 +102,11 @@ var order = []struct{ first, then string }{
 	{"aside", "inline"},        // while each function with instructions is its own
 	{"bodies", "negations"},    // which has to see all code
 	{"bodies", "describe"},     // likewise
+	{"whole", "inline"},        // which it directs
+	{"accesses", "tiles"},      // which asks what is written
+	{"tiles", "agree"},         // which has to see their barriers
+	{"tiles", "specialize"},    // which it replaces
+	{"watch", "muster"},        // which has to see every way in which a thread can end
 	{"inline", "barriers"},     // which follows only direct calls
 	{"inline", "accesses"},     // likewise
 	{"inline", "members"},      // which looks only at the entry
@@ -284,6 +292,8 @@ type kernel struct {
 	// brief are the variants that have that bound as a condition. For bounds, see mostWork.
 	brief  map[*ir.Func]bool
 	bounds map[*ir.Func]int64
+	// tiles is set if the kernel uses package tile. It then gets no variant but that for Hopper.
+	tiles bool
 	// bodies has the functions that instructions stand for, until restoreBodies.
 	bodies map[*ir.Extern]*ir.Func
 }

@@ -44,6 +44,9 @@ func (pass pass) alone(p *ir.Program) (messages []string) {
 		setBodiesAside(k)
 		inline(k)
 	}
+	k.tiles = slices.ContainsFunc(p.Funcs(), func(f *ir.Func) bool {
+		return slices.ContainsFunc(slices.Collect(f.Values()), func(v *ir.Value) bool { return isForTiler(v) || isCollective(v) })
+	})
 	pass.run(k)
 	for _, f := range p.Funcs() {
 		// The analysis of ranges leaves a block on some edges, which says nothing of the pass.

@@ -11,6 +11,12 @@ import (
 // specialize adds the variant for a plain launch, whose slices are apart, and short
 // enough for 32 bits. Later passes make faster ones from it.
 func specialize(k *kernel) {
+	if !k.tiles {
+		addPlainVariant(k)
+	}
+}
+
+func addPlainVariant(k *kernel) {
 	if k.General || len(k.Inputs) == 0 || !k.hasRoomFor(k.Entry) {
 		return
 	}

@@ -33,12 +33,15 @@ func (k *kernel) hasRoomFor(f *ir.Func) bool {
 	if k.Large && k.Image != nil && len(k.Variants) > 0 {
 		size *= 4
 	}
-	return len(k.Variants) < maxVariants && size <= maxSpecialized
+	return len(k.Variants) < maxVariants && size <= maxSpecialized && (!k.tiles || len(k.Variants) == 0)
 }
 
 // refinable returns the variants that passes should make faster at the price of conditions.
 // That leaves out a plain one which is only there to fall back on.
 func (k *kernel) refinable() []*ir.Func {
+	if k.tiles {
+		return nil
+	}
 	if slices.ContainsFunc(k.Variants, func(f *ir.Func) bool { return f.Name == fastVariant }) {
 		return slices.Clone(k.Variants[1:])
 	}
@@ -47,7 +50,9 @@ func (k *kernel) refinable() []*ir.Func {
 
 // refine reports whether conditions may be added to f. If f is the plain variant, a copy
 // takes its place, so that what a pass has found out about f still holds.
-func (k *kernel) refine(f *ir.Func) bool { return f.Name != plainVariant || k.fork(f, fastVariant) }
+func (k *kernel) refine(f *ir.Func) bool {
+	return !k.tiles && (f.Name != plainVariant || k.fork(f, fastVariant))
+}
 
 // fork renames f, and leaves a copy for the launches that will no longer suit it.
 func (k *kernel) fork(f *ir.Func, name string) bool {

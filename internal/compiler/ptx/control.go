@@ -58,8 +58,15 @@ func (w *writer) incoming(phi *ir.Value) []register {
 func (w *writer) terminator(v *ir.Value) {
 	b := v.Block
 	for _, s := range b.Succs {
+		var sums []register
+		var terms []*ir.Value
 		for _, phi := range s.Phis() {
-			to, from := w.incoming(phi), phi.Args[s.PredIndex(b)]
+			from := phi.Args[s.PredIndex(b)]
+			if w.inPlace[phi] {
+				sums, terms = append(sums, w.reg(phi)), append(terms, from)
+				continue
+			}
+			to := w.incoming(phi)
 			switch phi.Type {
 			case ir.Wide:
 				w.copy(to, w.all(from))
@@ -69,6 +76,7 @@ func (w *writer) terminator(v *ir.Value) {
 				w.emit("mov."+to[0].class.String(), to[0], w.bits(from))
 			}
 		}
+		w.copyAtOnce(sums, terms)
 	}
 	switch v.Op {
 	case ir.Jump:

@@ -70,7 +70,7 @@ func (w *writer) primitive(v *ir.Value) {
 		}
 	case strings.HasPrefix(name, "Atom"):
 		w.atomic(v, out[0])
-	case !w.warp(v, out) && !w.texture(v, out) && !w.other(v, out):
+	case !w.warp(v, out) && !w.tile(v, out) && !w.texture(v, out) && !w.other(v, out):
 		panic("ptx: no instruction for " + name)
 	}
 	// Two values may take the same result.

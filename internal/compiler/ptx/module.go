@@ -62,10 +62,16 @@ type module struct {
 // targetVersions has the version of PTX that first knew each target.
 var targetVersions = map[int]int{70: 60, 72: 61, 75: 63, 80: 70, 86: 71, 87: 74, 88: 90, 89: 78, 90: 78, 100: 86, 103: 88, 110: 90, 120: 87, 121: 88}
 
+// exactVersion is the first that knew a target for one GPU alone.
+const exactVersion = 80
+
 // Write writes a program that has been expanded, and adds the names of its entries
 // and variables to its description.
 func Write(p *ir.Program, t Target) Module {
 	m := &module{Program: p, version: targetVersions[t.Arch], funcs: map[*ir.Func]string{}, dependent: isDependent(&p.Kernel, t)}
+	if t.Exact {
+		m.version = max(m.version, exactVersion)
+	}
 	funcs, k := p.Funcs(), &p.Kernel
 	for i, f := range funcs {
 		m.funcs[f] = fmt.Sprintf("weft%d_%s", i, identifier(f.Name))

@@ -85,6 +85,9 @@ func (m *module) addVar(s *ir.Symbol) string {
 
 func (m *module) declarations() string {
 	text := m.variables.String() + m.declareCoefficients()
+	if m.Kernel.Tiles.SharedBytes > 0 {
+		text += tileMemoryDeclaration
+	}
 	if m.usesZero {
 		text += ".visible .const .align 8 .u64 " + zeroName + ";\n"
 	}

@@ -24,6 +24,9 @@ var products = map[string]struct {
 	"MultiplyHalf":  {"m16n8k16.row.col.f32.f16.f16.f32", 4, 2},
 	"MultiplyBrain": {"m16n8k16.row.col.f32.bf16.bf16.f32", 4, 2},
 	"MultiplyHalf8": {"m16n8k8.row.col.f32.f16.f16.f32", 2, 1},
+	"MultiplyTF32":  {"m16n8k8.row.col.f32.tf32.tf32.f32", 4, 2},
+	"MultiplyInt8":  {"m16n8k32.row.col.s32.s8.s8.s32", 4, 2},
+	"MultiplyUint8": {"m16n8k32.row.col.s32.u8.u8.s32", 4, 2},
 }
 
 // warp writes what the lanes of a warp do together, and reports whether v is that.

@@ -21,6 +21,7 @@ type writer struct {
 	registers map[*ir.Value][]register
 	carried   map[*ir.Value][]register // see incoming
 	counts    [classes]int
+	inPlace   map[*ir.Value]bool // see coalesceSums
 	// results has the Result values of each call, by number.
 	results map[*ir.Value][]*ir.Value
 	early   map[*ir.Value]bool // see earlyLoads
@@ -36,12 +37,16 @@ type writer struct {
 func newWriter(m *module, f *ir.Func) *writer {
 	w := &writer{module: m, f: f, isEntry: slices.Contains(m.Entries(), f), registers: map[*ir.Value][]register{}, results: map[*ir.Value][]*ir.Value{}}
 	w.carried = map[*ir.Value][]register{}
+	hasProducts := splitEdgesOfSums(f)
 	w.spaces, w.loops = space.Find(m.Program, f), f.Loops()
 	w.early = earlyLoads(f)
 	for v := range f.Values() {
 		if v.Op == ir.Result {
 			w.results[v.Args[0]] = append(w.results[v.Args[0]], v)
 		}
+	}
+	if hasProducts {
+		w.coalesceSums()
 	}
 	return w
 }
@@ -61,7 +66,7 @@ func (w *writer) needs(version int) { w.version = max(w.version, version) }
 func (w *writer) signature() string {
 	name := w.funcs[w.f]
 	if w.isEntry {
-		text := fmt.Sprintf(".visible .entry %s(.param .align 8 .b8 %s[%d])", name, argsName, w.Kernel.ParamBytes)
+		text := fmt.Sprintf(".visible .entry %s(.param .align %d .b8 %s[%d])", name, w.Kernel.ParamAlign(), argsName, w.Kernel.ParamBytes)
 		if b := w.Kernel.Block; b != [3]int{} {
 			text += fmt.Sprintf("\n.maxntid %d, 1, 1", b[0]*b[1]*b[2])
 		}
@@ -155,7 +160,7 @@ func (w *writer) body() string {
 }
 
 func forbidsUnrolling(b *ir.Block) bool {
-	return b.Last().Op == ir.If && (b.Last().Int == ir.Remainder || b.Last().Int == ir.Uneven)
+	return b.Last().Op == ir.If && (b.Last().Int == ir.Remainder || b.Last().Int == ir.Uneven || b.Last().Int == ir.Rolled)
 }
 
 func (w *writer) isWanted(v *ir.Value) bool {
@@ -177,6 +182,7 @@ func (w *writer) position(loc *ir.Loc) string {
 func (w *writer) value(v *ir.Value) {
 	switch {
 	case v.Op == ir.Result: // set by the call
+	case v.Op == ir.Phi && w.inPlace[v]: // set by its edges
 	case v.Op == ir.Phi:
 		w.copy(w.all(v), w.incoming(v))
 	case v.Op.IsTerminator():

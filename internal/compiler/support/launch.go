@@ -89,6 +89,9 @@ func ClusterSize() (x, y, z int) {
 func Pause(nanoseconds int64) { Sleep(uint32(min(max(nanoseconds, 0), 1_000_000))) }
 
 func endThread() {
+	if Slots() > 0 {
+		abandonSlots()
+	}
 	if Uses(usesHeap) {
 		FreeAll()
 	}

@@ -47,6 +47,7 @@ type Function struct {
 	code    *abi.Kernel
 	support variableSupport
 	heap    HeapSupport
+	tiles   *tilePlanner // nil unless its tiles take a GPU's shared memory
 	vars    []boundVar
 	// varAddresses has the address of each of their values.
 	varAddresses []uint64
@@ -173,7 +174,10 @@ func (d *Descriptor) load(lib *library) (*bound, error) {
 	}
 	lib.keep(dev)
 	f.runsBody, f.runGrid = f.kernel.RunsBody, d.runGrid
-	f.direct = !f.runsBody && support == nil && k.Uses&(abi.Heap|abi.Print) == 0
+	if code.Tiles.planner != nil && !f.runsBody {
+		f.tiles = code.Tiles.planner(f)
+	}
+	f.direct = !f.runsBody && f.tiles == nil && support == nil && k.Uses&(abi.Heap|abi.Print) == 0
 	return &bound{f, params, k.ParamBytes}, nil
 }
 

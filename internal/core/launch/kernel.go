@@ -27,6 +27,7 @@ type Code struct {
 	Replaces  bool
 	Variables []VarAddress
 	Heap      HeapSupport
+	Tiles     TileSupport
 }
 
 // VarAddress identifies a package-level variable.

@@ -102,8 +102,12 @@ func (b *bound) describe(d *description, accesses []order.Access, c *order.Conte
 	if b.ctx != c {
 		return nil, errOtherContext
 	}
-	err = b.decideAndLoad(d, variant, shape, params)
-	if err == nil && !d.idle && d.stackBytes > backend.FreeStackBytes && b.hasSmallFrames() && !b.usesLocals(d.variant) && !b.takeStack(d) {
+	if b.tiles != nil {
+		err = b.decideForTiles(d, variant, *shape, params)
+	} else {
+		err = b.decideAndLoad(d, variant, shape, params)
+	}
+	if err == nil && !d.idle && b.tiles == nil && d.stackBytes > backend.FreeStackBytes && b.hasSmallFrames() && !b.usesLocals(d.variant) && !b.takeStack(d) {
 		err = b.decideAndLoad(d, b.code.General(), shape, params)
 	}
 	if d.idle || err != nil {

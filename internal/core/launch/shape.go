@@ -292,6 +292,9 @@ func (f *Function) resident(variant int, g *backend.Grid) (int, error) {
 // Grid resolves a shape so that it suits any plain launch.
 func (f *Function) Grid(shape Shape) (backend.Grid, error) {
 	var g backend.Grid
+	if f.tiles != nil {
+		return g, fmt.Errorf("the shared memory of a kernel with tiles depends on its arguments: %w", errors.ErrUnsupported)
+	}
 	_, err := f.resolve(&g, &shape, backend.AnyPlain)
 	return g, err
 }

@@ -1,0 +1,127 @@
+package tile
+
+import "github.com/weft-gpu/weft/gpu"
+
+// This is how tiles move on Hopper, where one thread tells the copy engine (TMA) to move a whole box. No
+// warp waits for another: each gives back a stage when it has done with it, and the last to do so has it filled again.
+
+// tensorMap is a hidden argument that describes a tensor to the engine.
+type tensorMap struct {
+	// offset is its place among the arguments, and origin the start of the tensor that the kernel was given.
+	offset, origin int
+}
+
+// plane is the engine's third coordinate, which counts the pieces to a matrix within a tensor of more dimensions.
+func plane[T Element](m *matrix[T], tm tensorMap) int32 {
+	return int32(uint(m.start-tm.origin) / uint(piece/sizeOf[T]()))
+}
+
+// coordinate brings a row or a column within 32 bits. One that is beyond them lies outside any tensor that has a map.
+func coordinate(i int) int32 { return int32(min(max(i, -1<<30), 1<<30)) }
+
+func (s *Stream[T]) startEngine(atOnce int) {
+	retireAll(s.site)
+	for rolled(s.ring.pending > 0) {
+		s.take()
+	}
+	s.first.t.Sync()
+	s.primed = atOnce
+	s.prime(0, atOnce)
+}
+
+// prime fetches the regions from one up to another, into stages that are free.
+func (s *Stream[T]) prime(from, to int) {
+	to = min(to, s.count)
+	if s.ring.pending = uint32(to); warpIndex() == 0 && isElected() {
+		for i := from; rolled(i < to); i++ {
+			s.fetch(s.after(i), i)
+		}
+	}
+}
+
+func (s *Stream[T]) nextByEngine() panels {
+	t := s.first.t
+	lag := retire(s.site)
+	if i := s.taken - lag + s.stages; both(s.taken >= lag, i < s.count) {
+		free := s.after(s.stages - lag)
+		convene()
+		if isElected() && releaseSlot(s.slots, free, uint32(t.BlockSize().X/gpu.WarpSize)) {
+			s.fetch(free, i)
+		}
+		s.ring.pending++
+	} else if both(s.taken == 0, s.primed < s.stages) {
+		s.prime(s.primed, s.stages)
+	}
+	return s.take()
+}
+
+func (s *Stream[T]) take() panels {
+	i := s.ring.next
+	awaitSlot(s.slots, i, s.ring.phases>>(i&31)&1)
+	s.ring.phases ^= 1 << (i & 31)
+	s.ring.next = s.after(1)
+	s.ring.pending--
+	return s.stage(i)
+}
+
+// fetch has region i brought to a stage, a panel at a time.
+func (s *Stream[T]) fetch(stage uint32, i int) {
+	r, to, size := s.region(i), s.stage(stage), sizeOf[T]()
+	barrier := expectInSlot(s.slots, stage, s.ring.phases>>(stage&31)&1, uint32(r.rows*r.cols*size))
+	for byte := 0; byte < r.cols*size; byte += to.width {
+		loadBox(to.address+uint32(to.offset(0, byte)), barrier, s.offset, coordinate(r.left)+int32(byte/size), coordinate(r.top), plane(&r.m, s.tensorMap))
+	}
+}
+
+// boxBytes is the room for one band of a panel, on its way out.
+const boxBytes = band * maxPanel
+
+// storeByEngine has each warp put its part in shared memory, from where it leaves while the block goes on. It returns
+// false, which is a constant, if the compiler can't allow that.
+func (r *Region[T]) storeByEngine(l *layout, in []T) bool {
+	size := sizeOf[T]()
+	if r.rows == 1 || r.cols*size%minPanel != 0 {
+		return false
+	}
+	width := panelWidth(r.cols * size)
+	across := r.cols * size / width
+	tm, usable, address, buffers := storeMap(r.m, band, width, l.height/2*across)
+	if buffers == 0 {
+		return false
+	}
+	usable = both(both(usable, r.left*size&(piece-1) == 0), r.top|r.left >= 0)
+	warp, perBox := warpIndex(), l.width/across
+	for n := range l.height / 2 * across {
+		box := panels{address + (warp*uint32(buffers)+uint32(n%buffers))*boxBytes, band, width}
+		if n == 0 {
+			awaitStores()
+		} else if n >= buffers {
+			awaitStoreReads(buffers - 1)
+		}
+		convene()
+		for i := 0; i < 2*perBox; i += 2 {
+			half, c := i/perBox, i%perBox
+			pair := in[(n/across*2+half)*l.width+n%across*perBox+c:]
+			storeSharedPair(box.at(l.lane/lanesPerRow, l.lane%lanesPerRow*2*size, half*8, colStep(c)*size), pair[0], pair[1])
+		}
+		publish()
+		convene()
+		row, col := int(warp)*band+l.rowStep(n/across*2), n%across*width/size
+		if !usable {
+			r.copyOut(box, row, col)
+		} else if isElected() {
+			storeBox(box.address, tm.offset, coordinate(r.left)+int32(col), coordinate(r.top)+int32(row), plane(&r.m, tm))
+		}
+	}
+	return true
+}
+
+// copyOut does the engine's work where that can't: the warp moves a box to a place in the region.
+func (r *Region[T]) copyOut(box panels, top, left int) {
+	size := sizeOf[T]()
+	cols := uint32(box.width / size)
+	for i := uint32(r.t.Local().X % gpu.WarpSize); rolled(i < band*cols); i += gpu.WarpSize {
+		row, col := int(i/cols), int(i%cols)
+		storeIf(r.holds(top+row, left+col), advance(addressOf(r.m.elems), r.index(top+row, left+col)), loadShared[T](box.at(row, col*size, 0, 0)))
+	}
+}

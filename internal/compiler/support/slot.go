@@ -1,0 +1,84 @@
+package support
+
+// On Hopper, each stage of a stream of tiles has a slot at the start of shared memory.
+const (
+	MaxSlots  = 32
+	SlotBytes = 32
+
+	// The barrier whose phase ends when the stage has been filled.
+	slotFilled = 0
+	// The one at which each warp arrives when it has done with the stage, and their count, by which one knows that it is the last.
+	slotFreed, slotCount = 8, 16
+	// The parity of the last phase of slotFilled that has been started.
+	slotParity = 20
+)
+
+func slotAt(slot uint32) uint32 { return TileMemory() + slot*SlotBytes }
+
+// OpenSlots comes before all else in the kernel.
+func OpenSlots() {
+	// An instruction makes one barrier, so the warps share them out.
+	warps := uint32(Register(blockSizeX)) / 32
+	for slot := ShuffleIndex(allLanes, uint32(Register(threadX))/32, 0); slot < Slots(); slot += warps {
+		if Elect() {
+			InitBarrier(slotAt(slot)+slotFilled, 1)
+			InitBarrier(slotAt(slot)+slotFreed, warps)
+			StoreShared(slotAt(slot)+slotCount, 0)
+			StoreShared(slotAt(slot)+slotParity, 1)
+		}
+	}
+	FenceBarriers()
+	Barrier()
+}
+
+// ExpectInSlot starts a phase, and returns the barrier that the copies are to tell.
+func ExpectInSlot(slots, i, parity, bytes uint32) uint32 {
+	slot := slots + i*SlotBytes
+	StoreShared(slot+slotParity, parity)
+	ExpectBytes(slot+slotFilled, bytes)
+	return slot + slotFilled
+}
+
+func AwaitSlot(slots, i, parity uint32) {
+	for !HasPhaseEnded(slots+i*SlotBytes+slotFilled, parity) {
+		continue
+	}
+}
+
+// ReleaseSlot is for one lane of each warp. The last to come may have the stage filled again.
+func ReleaseSlot(slots, i, warps uint32) bool {
+	slot := slots + i*SlotBytes
+	arrival := ArriveAt(slot + slotFreed)
+	if CountShared(slot+slotCount, warps-1) != warps-1 {
+		return false
+	}
+	// It has, so this only orders the others' reads before the copy. A loop here would keep ptxas from using the warp's own registers.
+	HasArrivalEnded(slot+slotFreed, arrival)
+	return true
+}
+
+// A block must not end while the engine uses its memory, which another block would get.
+
+// CloseSlots follows the block's last use of them, and FinishStores comes last in the kernel.
+func CloseSlots() {
+	Barrier()
+	if slot := uint32(Register(threadX)); slot < Slots() {
+		drainSlot(slot)
+	}
+}
+
+func FinishStores() { AwaitStoreReads(0) }
+
+// abandonSlots is for a thread that ends early. Others may go on to start more copies, but then they come here too.
+func abandonSlots() {
+	for slot := uint32(0); slot < Slots(); slot++ {
+		drainSlot(slot)
+	}
+	AwaitStoreReads(0)
+}
+
+func drainSlot(slot uint32) {
+	for !HasPhaseEnded(slotAt(slot)+slotFilled, LoadSharedAgain(slotAt(slot)+slotParity)) {
+		continue
+	}
+}
