@@ -2,8 +2,8 @@ package gpu
 
 import "math"
 
-// The formats here are for storage: convert to float32 to compute. Those that a GPU has no
-// instruction for decode by way of Float16, which it widens in one.
+// The formats here are for storage: convert to float32 to compute. They decode
+// by way of Float16, as a GPU does.
 
 // Float8E4M3 is an 8-bit float with 4 significant bits, up to 448. It has NaNs
 // but no infinities.
@@ -113,7 +113,7 @@ func (x Float4E2M1x2) Bits() uint8 { return x.bits }
 
 // Float32 returns the two values exactly.
 func (x Float4E2M1x2) Float32() (first, second float32) {
-	return fromNibble(x.bits), fromNibble(x.bits >> 4)
+	return fromNibble(x.bits & 15), fromNibble(x.bits >> 4)
 }
 
 // String formats x as an array of two float32 values.

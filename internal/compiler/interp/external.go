@@ -95,6 +95,7 @@ func byName(funcs ...any) map[string]reflect.Value {
 		"support.IsGenerating": reflect.ValueOf(func() bool { return true }),
 		"support.AtLeast":      reflect.ValueOf(func(int) bool { return false }), // so a function with //weft:ptx runs its body
 		anyOrder:               reflect.ValueOf(func() {}),
+		"gpu.fromNibble":       reflect.ValueOf(func(bits uint8) float32 { x, _ := gpu.Float4E2M1x2FromBits(bits).Float32(); return x }),
 		"gpu.ToFloat16":        reflect.ValueOf(gpu.ToFloat16[float64]),
 		"gpu.ToBFloat16":       reflect.ValueOf(gpu.ToBFloat16[float64]),
 	}

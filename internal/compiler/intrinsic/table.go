@@ -42,7 +42,7 @@ var table = func() map[string]*Intrinsic {
 var cheap = []string{
 	"FMA32", "FMA64", "Abs32", "Abs64", "Copysign32", "Copysign64", "MinNumber32", "MaxNumber32", "SameBits", "EitherBits", "BothBits",
 	"RotateLeft32", "ReverseBytes32", "Reverse32", "OnesCount32", "LeadingZeros32", "Len32", "WidenHalf", "AddHalf", "MulHalf", "FMAHalf", Aligned,
-	"AddHalves", "MulHalves", "FMAHalves", "AddBrains", "MulBrains", "FusedBrains", "ToHalves", "ToBrains", "WidenE4M3", "WidenE5M2",
+	"AddHalves", "MulHalves", "FMAHalves", "AddBrains", "MulBrains", "FusedBrains", "ToHalves", "ToBrains", "WidenE4M3", "WidenE5M2", "WidenE2M1",
 	"DotSigned", "DotMixed", "DotUnsigned", "Permute", "Logic", "InCluster", "Peer",
 }
 
@@ -172,6 +172,7 @@ var gpuRows = rows{
 	"ToFloat8E5M2":       pure("ToE5M2"),
 	"Float8E4M3.Float32": pure("WidenE4M3"),
 	"Float8E5M2.Float32": pure("WidenE5M2"),
+	"fromNibble":         pure("WidenE2M1"),
 	"dotSigned":          pure("DotSigned"),
 	"dotMixed":           pure("DotMixed"),
 	"dotUnsigned":        pure("DotUnsigned"),

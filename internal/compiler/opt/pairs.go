@@ -14,10 +14,10 @@ var pairedForms = map[string]*ir.Extern{
 	"AddBrain": pureExtern("AddBrains", ir.U32), "MulBrain": pureExtern("MulBrains", ir.U32), "FusedBrain": pureExtern("FusedBrains", ir.U32),
 }
 
-// widenings turn two 8-bit floats into two of 16 bits.
 var (
-	widenings = map[string]*ir.Extern{"WidenE4M3": pureExtern("WidenE4M3s", ir.U32), "WidenE5M2": pureExtern("WidenE5M2s", ir.U32)}
 	widenHalf = pureExtern("WidenHalf", ir.F32)
+	// widenBytes turns two of E4M3 into two halves, and widenNibbles four of E2M1 into four of E5M2.
+	widenBytes, widenNibbles = pureExtern("WidenE4M3s", ir.U32), pureExtern("WidenE2M1s", ir.U32)
 )
 
 // joinPairs makes one instruction of two on small floats: where neighbours are widened, and where
@@ -33,8 +33,13 @@ func joinPairs(_ *kernel, f *ir.Func) {
 			return p.computed(shortOf(args[0]), shortOf(args[1]), maxPairDepth)
 		case name == "ToHalves":
 			return widenedPair(args[0], args[1])
-		case widenings[name] != nil:
-			return p.widen(widenings[name], fieldOf(args[0]))
+		case name == "WidenE4M3" || name == "WidenE5M2":
+			return p.widen(name == "WidenE4M3", fieldOf(args[0]))
+		case name == "WidenE2M1":
+			if x := fieldOf(args[0]); x.isElement(4) {
+				four := callPure(b, widenNibbles, b.Binary(ir.Shr, x.word().build(b), b.Const(ir.U32, x.low&16)))
+				return p.widen(false, bitField{source: four, low: x.low % 16 * 2, width: 8})
+			}
 		case name == widenHalf.Func && args[0].Op != ir.Part:
 			if x := fieldOf(args[0]); x.isElement(16) {
 				return callPure(b, widenHalf, b.EmitInt(ir.Part, ir.U16, x.low%32/8, x.word().build(b)))
@@ -63,11 +68,16 @@ type pairer struct {
 }
 
 // widen takes a byte from the widening of its pair. The neighbour's is the same, and merges with that.
-func (p pairer) widen(e *ir.Extern, x bitField) *ir.Value {
+func (p pairer) widen(isE4M3 bool, x bitField) *ir.Value {
 	if !x.isElement(8) {
 		return nil
 	}
-	both := callPure(p.Builder, e, p.EmitInt(ir.Part, ir.U16, x.low%32/16*2, x.word().build(p.Builder)))
+	both, start := x.word().build(p.Builder), x.low%32/16*2
+	if isE4M3 {
+		both = callPure(p.Builder, widenBytes, p.EmitInt(ir.Part, ir.U16, start, both))
+	} else { // An E5M2 is the upper byte of a half.
+		both = callPure(p.Builder, permute, both, p.Const(ir.U32, 0), p.Const(ir.U32, 0x1404+0x1010*start))
+	}
 	return callPure(p.Builder, widenHalf, p.EmitInt(ir.Part, ir.U16, x.low%16/8*2, both))
 }
 
@@ -93,7 +103,7 @@ func widenedPair(first, second *ir.Value) *ir.Value {
 		halves[i] = args[0]
 	}
 	if w, ok := wordOfHalves(halves[0], halves[1]); ok {
-		if name, _ := calledFor(w.source); name == "WidenE4M3s" {
+		if name, _ := calledFor(w.source); name == widenBytes.Func {
 			return w.source
 		}
 	}

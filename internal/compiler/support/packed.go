@@ -33,20 +33,24 @@ const twice = 1<<16 + 1
 func AddBrains(x, y uint32) uint32 { return FusedBrains(x, brainOne*twice, y) }
 func MulBrains(x, y uint32) uint32 { return FusedBrains(x, y, brainMinusZero*twice) }
 
-// WidenE5M2s and WidenE4M3s turn a pair of 8-bit floats into one of halves.
-func WidenE5M2s(x uint16) uint32 { return Permute(uint32(x), 0, 0x1404) }
-
+// WidenE4M3s turns a pair of 8-bit floats into one of halves.
 func WidenE4M3s(x uint16) uint32 {
 	if AtLeast(90) {
 		return E4M3sToHalves(x)
 	}
 	const signs, timesBiases = 0x8000 * twice, 0x5c00 * twice // 256
-	spread := WidenE5M2s(x)
+	spread := Permute(uint32(x), 0, 0x1404)
 	magnitudes := spread &^ signs
 	// Only a NaN carries into the sign, which then completes its exponent.
 	return MulHalves(spread&signs|(magnitudes|(magnitudes+0x100*twice)&signs)>>1, timesBiases)
 }
 
+// WidenE2M1s turns the four 4-bit floats in a lower half into four of E5M2. Their magnitudes select from a table of eight bytes.
+func WidenE2M1s(x uint32) uint32 {
+	return Permute(x<<4, x, 0x5140)&0x80808080 | Permute(0x3e3c3800, 0x46444240, x&0x7777)
+}
+
+func WidenE2M1(x uint8) float32 { return WidenE5M2(uint8(WidenE2M1s(uint32(x)))) }
 func WidenE4M3(x uint8) float32 { return WidenHalf(uint16(WidenE4M3s(uint16(x)))) }
 func WidenE5M2(x uint8) float32 { return WidenHalf(uint16(x) << 8) }
 

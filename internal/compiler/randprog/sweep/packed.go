@@ -156,12 +156,18 @@ func halfOf[H half[H]](g packer, name string, from func(uint16) H, index, depth 
 		return g.operand("uint32", "uint64").by(">>", low+width*index).as(typeNamed(fmt.Sprint("uint", width)))
 	}
 	single := func(a uint64) float32 { return math.Float32frombits(uint32(a)) }
-	switch g.IntN(1 + 5*depth) {
+	switch g.IntN(1 + 6*depth) {
 	case 1:
 		return method("Add(Y)", H.Add)
 	case 2:
 		return method("Sub(Y)", H.Sub)
-	case 3, 10:
+	case 10, 11:
+		format := "first$v, second$v := gpu.Float4E2M1x2FromBits($a).Float32(); $v := gpu.To" + name + "(first$v*16 + second$v).Bits()"
+		return call("uint16", format, func(a, _ uint64) uint64 {
+			first, second := gpu.Float4E2M1x2FromBits(uint8(a)).Float32()
+			return uint64(gpu.ToHalf[H](first*16 + second).Bits())
+		}, part(8, 4*g.IntN(5)))
+	case 3, 12:
 		return method("Mul(Y)", H.Mul)
 	case 4:
 		return method("FMA(Y, X)", func(x, y H) H { return x.FMA(y, x) })
