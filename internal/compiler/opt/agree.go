@@ -16,6 +16,13 @@ func findDoubts(k *kernel) {
 	if findIn(k.Funcs(), (*ir.Value).Synchronizes)[k.Entry] == nil {
 		return
 	}
+	// With several latches, a branch at a loop's end would seem to decide who comes round again.
+	for _, f := range k.Funcs() {
+		if slices.ContainsFunc(f.Loops().All, func(l *ir.Loop) bool { return len(l.Latches) > 1 }) {
+			normalLoops(f)
+			defer simplify(f)
+		}
+	}
 	isWarpOp := func(v *ir.Value) bool { return v.Has(intrinsic.WarpSync) }
 	has := func(match func(*ir.Value) bool) bool { return findIn(k.Funcs(), match)[k.Entry] != nil }
 	d := &k.Doubts
