@@ -62,10 +62,7 @@ func (d device) clustered(threads int, cluster gpu.Dim) cuda.Shape {
 	if cluster.X*cluster.Y == 1 {
 		return shape
 	}
-	p, err := d.ctx.Device().Properties()
-	if d.must(err); !p.Clusters {
-		d.Skip("the device has no clusters")
-	}
+	d.needs(90)
 	return shape.Cluster(cluster)
 }
 
@@ -111,5 +108,52 @@ func TestAClusterCanBeCanceled(t *testing.T) {
 			d.Errorf("got %v, want a cancellation", err)
 		}
 		d.passRound(40, cluster)
+	})
+}
+
+type totals struct {
+	Sum, Least, Most, Bits int64
+	Float64                float64
+	Float32                float32
+	Halves                 [2]gpu.Float16
+	Brains                 [2]gpu.BFloat16
+	Half                   gpu.Float16
+}
+
+//weft:kernel general block=64
+func addToPeer(t gpu.Thread, out []totals) {
+	own, i := gpu.Shared[totals](t), int64(t.Global().X)
+	if t.Local().X == 0 {
+		*own = totals{}
+	}
+	t.SyncCluster()
+	p := gpu.Peer(t, own, t.ClusterSize().X-1)
+	gpu.AtomicAdd(&p.Sum, 1<<32-1)
+	gpu.AtomicMin(&p.Least, -(i^37)<<32)
+	gpu.AtomicMax(&p.Most, (i^21)<<32)
+	gpu.AtomicXor(&p.Bits, i*i*i<<24)
+	gpu.AtomicAdd(&p.Float64, 1)
+	gpu.AtomicAdd(&p.Float32, 1)
+	gpu.AtomicAddPair(&p.Halves, gpu.ToPair[gpu.Float16](1, 2))
+	gpu.AtomicAddPair(&p.Brains, gpu.ToPair[gpu.BFloat16](1, 2))
+	gpu.AtomicAddHalf(&p.Half, gpu.Float16FromBits(1))
+	if t.SyncCluster(); i == 0 {
+		out[0] = *p
+	}
+}
+
+func TestEachKindOfAtomicReachesAPeer(t *testing.T) {
+	eachDevice(t, func(d device) {
+		d.needs(90)
+		want := totals{
+			Sum: 128 * (1<<32 - 1), Least: -127 << 32, Most: 127 << 32, Float64: 128, Float32: 128, Half: gpu.Float16FromBits(128),
+			Halves: [2]gpu.Float16{gpu.ToFloat16(128), gpu.ToFloat16(256)}, Brains: [2]gpu.BFloat16{gpu.ToBFloat16(128), gpu.ToBFloat16(256)},
+		}
+		for i := range int64(128) {
+			want.Bits ^= i * i * i << 24
+		}
+		out := zeros[totals](d, 1)
+		d.must(launchAddToPeer(d.s, blocks(2, 64).Cluster(gpu.Dim{X: 2}), out))
+		wantAll(d, download(d, out), func(int) totals { return want })
 	})
 }

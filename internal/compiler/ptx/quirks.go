@@ -2,7 +2,7 @@ package ptx
 
 import "github.com/weft-gpu/weft/internal/compiler/ir"
 
-// This file has the ways round the faults of ptxas. Each has a test in package langtest or toolkittest.
+// This file has the ways round the faults of ptxas. Each has a test in package langtest, toolkittest or gpu.
 //
 //   - It doesn't wrap a negation or a magnitude in 16 bits. So no integer is computed in fewer than 32: see class.
 //   - From compute capability 9.0 it joins two signed minima or maxima into an instruction that drops
@@ -10,6 +10,7 @@ import "github.com/weft-gpu/weft/internal/compiler/ir"
 //   - It unrolls loops as if their counters couldn't overflow. So a pass hides those that can.
 //   - It can run out of predicates where it tests seven bits at once. So a pass splits such tests.
 //   - Near a loop it can take a 64-bit shift by 31 for a product with -2^31. So it never sees that count.
+//   - It adds a pair of 16-bit floats in another block's shared memory as an integer. So package support swaps them in.
 
 // negate is a complement and an addition, in which ptxas sees no negation.
 func (w *writer) negate(r register, x *ir.Value) {

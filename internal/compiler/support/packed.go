@@ -33,13 +33,15 @@ const twice = 1<<16 + 1
 func AddBrains(x, y uint32) uint32 { return FusedBrains(x, brainOne*twice, y) }
 func MulBrains(x, y uint32) uint32 { return FusedBrains(x, y, brainMinusZero*twice) }
 
-// WidenE4M3s turns a pair of 8-bit floats into one of halves.
+// WidenE5M2s and WidenE4M3s turn a pair of 8-bit floats into one of halves.
+func WidenE5M2s(x uint16) uint32 { return Permute(uint32(x), 0, 0x1404) }
+
 func WidenE4M3s(x uint16) uint32 {
 	if AtLeast(90) {
 		return E4M3sToHalves(x)
 	}
 	const signs, timesBiases = 0x8000 * twice, 0x5c00 * twice // 256
-	spread := Permute(uint32(x), 0, 0x1404)
+	spread := WidenE5M2s(x)
 	magnitudes := spread &^ signs
 	// Only a NaN carries into the sign, which then completes its exponent.
 	return MulHalves(spread&signs|(magnitudes|(magnitudes+0x100*twice)&signs)>>1, timesBiases)
@@ -101,6 +103,8 @@ func addSmall[T uint16 | uint32](p *T, v T, brain bool) T {
 	switch {
 	case IsLocal(p):
 		return replace(p, smallSum(*p, v, brain))
+	case HasPeers() && !IsGlobal(p) && !IsShared(p):
+		// In another block's memory, ptxas 13.0 adds a pair as an integer, and not atomically.
 	case !brain:
 		return AtomAddHalf(p, v)
 	case AtLeast(90):
