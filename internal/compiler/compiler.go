@@ -243,17 +243,16 @@ func modules(p *ir.Program, library *lower.Library, cfg Config) ([]ptx.Module, e
 			list = append(list, m)
 		}
 	}
-	if p.Kernel.Tiles.Maps == nil {
-		return list, nil
+	for _, exact := range expander.ExactArchs() {
+		plain, err := expander.Exactly(exact)
+		if err != nil {
+			return nil, err
+		}
+		// A GPU takes the last that it can run.
+		at, _ := slices.BinarySearchFunc(list, exact+1, func(m ptx.Module, arch int) int { return m.Target.Arch - arch })
+		list = slices.Insert(list, at, ptx.Write(plain, ptx.Target{Arch: exact, Exact: true}))
+		p.Kernel = plain.Kernel
 	}
-	plain, err := expander.Exactly(abi.EngineArch)
-	if err != nil {
-		return nil, err
-	}
-	// A GPU takes the last that it can run.
-	at, _ := slices.BinarySearchFunc(list, abi.EngineArch+1, func(m ptx.Module, arch int) int { return m.Target.Arch - arch })
-	list = slices.Insert(list, at, ptx.Write(plain, ptx.Target{Arch: abi.EngineArch, Exact: true}))
-	p.Kernel = plain.Kernel
 	return list, nil
 }
 

@@ -36,6 +36,8 @@ func external(v *ir.Value, args []int64) ([]int64, error) {
 			in[i] = reflect.ValueOf(gpu.Float8E4M3FromBits(uint8(x)))
 		case in[i].Type() == reflect.TypeFor[gpu.Float8E5M2]():
 			in[i] = reflect.ValueOf(gpu.Float8E5M2FromBits(uint8(x)))
+		case t == ir.Bool:
+			in[i].SetBool(x != 0)
 		case t.IsFloat():
 			in[i].SetFloat(t.Float(x))
 		case t.IsSigned():
@@ -93,7 +95,7 @@ var narrowings = map[string]map[bool]reflect.Value{
 func byName(funcs ...any) map[string]reflect.Value {
 	named := map[string]reflect.Value{
 		"support.IsGenerating": reflect.ValueOf(func() bool { return true }),
-		"support.AtLeast":      reflect.ValueOf(func(int) bool { return false }), // so a function with //weft:ptx runs its body
+		"support.HasTarget":    reflect.ValueOf(func(int, bool) bool { return false }), // so a function with //weft:ptx runs its body
 		anyOrder:               reflect.ValueOf(func() {}),
 		"gpu.fromNibble":       reflect.ValueOf(func(bits uint8) float32 { x, _ := gpu.Float4E2M1x2FromBits(bits).Float32(); return x }),
 		"gpu.ToFloat16":        reflect.ValueOf(gpu.ToFloat16[float64]),

@@ -20,7 +20,8 @@ const (
 )
 
 // Instructions is the primitive that stands for a user's PTX, which may do anything with what it is given.
-const Instructions = "Instructions"
+// HasTarget is the test before it, which takes a compute capability and whether no other will do.
+const Instructions, HasTarget = "Instructions", "HasTarget"
 
 // primitiveRows has the functions of package support that are instructions. Those that only
 // move bits or read a register are lowered to the IR's own operations, and have no row.
@@ -47,7 +48,7 @@ func primitiveRows() rows {
 		"DotSigned", "DotMixed", "DotUnsigned", "Logic")
 	add(Reads|Writes|Ordered|Observes|Varying, "AtomAddHalf", "AtomAddBrain")
 	add(Reads|WritesFirst|Ordered, "StartShortCopy")
-	add(0, HasPeers, Attendance, "IsClusterShared")
+	add(0, HasTarget, HasPeers, Attendance, "IsClusterShared")
 	add(Varying, "BlockRank", "MapShared")
 	add(Ordered, "FenceCluster")
 	add(Varying, "LaneID")

@@ -80,3 +80,16 @@ func K(t gpu.Thread, x, y []uint32) {
 		Equal(t, m.Target.String()+" has the text", strings.Contains(m.Text, "\tbrev.b32 d, a;\n"), m.Target.Arch == 80)
 	}
 }
+
+func TestInstructionsForOneGPUAloneLeaveTheBodyToOthers(t *testing.T) {
+	s := snippet{name: "exact", body: "return f(n) + g(n)", decls: strings.Replace(bound, "sm_80", "sm_90a", 1) + "func f(a int) (d int) { return a }\n" +
+		"//weft:ptx sm_100 pure\n//weft:ptx add.s64 d, a, 10;\nfunc g(a int) (d int) { return a }"}
+	k := must(loadtest.Source(t, s.source()).Compile(compiler.Config{Verify: true}))(t).Output.Kernels[0]
+	want := map[string]int{"sm_70": 6, "sm_90a": 1006, "sm_100": 16}
+	for _, m := range k.Modules {
+		s.want = want[m.Target.String()]
+		s.run(t, must(simrun.Load(m.Text))(t), k, 0)
+		delete(want, m.Target.String())
+	}
+	Equal(t, "targets that have no module", len(want), 0)
+}

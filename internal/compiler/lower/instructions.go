@@ -44,9 +44,9 @@ func (f *function) tryInstructions() {
 	if problem != nil || e == nil {
 		return
 	}
-	test := &ir.Extern{Intrinsic: *intrinsic.Primitive(intrinsic.AtLeast), Name: "support." + intrinsic.AtLeast, Results: []ir.Type{ir.Bool}}
+	test := &ir.Extern{Intrinsic: *intrinsic.Primitive(intrinsic.HasTarget), Name: "support." + intrinsic.HasTarget, Results: []ir.Type{ir.Bool}}
 	has, lacks := f.NewBlock(), f.NewBlock()
-	f.Branch(f.Builder.Results(f.EmitAux(ir.External, test, f.Int(int64(text.Arch))), test.Results)[0], has, lacks)
+	f.Branch(f.Builder.Results(f.EmitAux(ir.External, test, f.Int(int64(text.Arch)), f.Bool(text.Exact)), test.Results)[0], has, lacks)
 	f.Block = has
 	for _, p := range f.Params {
 		if p.Type == ir.Ptr {
@@ -61,9 +61,6 @@ func (f *function) bind(text *weftdirective.PTX) (*ir.Extern, *weftdirective.Pro
 	in := &ir.Instructions{Arch: text.Arch, Exact: text.Exact, Version: text.Version, AllLanes: text.Warp && text.AllLanes}
 	for _, line := range text.Lines {
 		in.Lines = append(in.Lines, ir.InstructionLine{Text: line.Text, Loc: &ir.Loc{Pos: line.Pos, Func: f.source(f.fn)}})
-	}
-	if text.Exact {
-		return nil, &weftdirective.Problem{Pos: text.Pos, Message: "//weft:ptx can't take a target for one GPU alone", Hint: "bind a .ptx file with //weft:extern"}
 	}
 	sig, name := f.fn.Signature, displayName(f.fn)
 	params := slices.Collect(sig.Params().Variables())

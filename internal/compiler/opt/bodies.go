@@ -38,7 +38,7 @@ func setBodiesAside(k *kernel) {
 		whole.Sweep()
 		k.bodies[call.Extern()] = whole
 		for v := range f.Values() {
-			if v.Op == ir.Result && v.Args[0].Op == ir.External && v.Args[0].Extern().Func == intrinsic.AtLeast {
+			if v.Op == ir.Result && v.Args[0].Op == ir.External && v.Args[0].Extern().Func == intrinsic.HasTarget {
 				v.Replace(f.Bool(true))
 			}
 		}
