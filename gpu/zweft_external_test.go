@@ -216,6 +216,21 @@ func passRoundKernel() *cuda.Kernel[passRoundArgs] {
 	return weftKernel_passRound
 }
 
+// launchAddToPeer queues the kernel [addToPeer] on s.
+func launchAddToPeer(s *cuda.Stream, shape cuda.Shape, out cuda.Slice[totals]) error {
+	return addToPeerKernel().Launch(s, shape, addToPeerArgs{out})
+}
+
+// addToPeerArgs are the arguments of the kernel [addToPeer].
+type addToPeerArgs struct {
+	Out cuda.Slice[totals]
+}
+
+// addToPeerKernel returns the descriptor of the kernel [addToPeer].
+func addToPeerKernel() *cuda.Kernel[addToPeerArgs] {
+	return weftKernel_addToPeer
+}
+
 // launchSum queues the kernel [sum] on s.
 func launchSum(s *cuda.Stream, shape cuda.Shape, result, x cuda.Slice[int32]) error {
 	return sumKernel().Launch(s, shape, sumArgs{result, x})
@@ -784,6 +799,13 @@ func weftRun_passRound(w *cudaimpl.Worker, args *passRoundArgs) {
 	}
 }
 
+func weftRun_addToPeer(w *cudaimpl.Worker, args *addToPeerArgs) {
+	out := cudaimpl.Elems(args.Out)
+	for w.Next() {
+		addToPeer(gpu.Thread(w.Thread()), out)
+	}
+}
+
 func weftRun_sum(w *cudaimpl.Worker, args *sumArgs) {
 	result := cudaimpl.Elems(args.Result)
 	x := cudaimpl.Elems(args.X)
@@ -1225,6 +1247,23 @@ var weftKernel_passRound = cudaimpl.NewKernel(&cudaimpl.Code{
 	Origin: weftOrigin_external_test(9),
 }, weftRun_passRound)
 
+var weftKernel_addToPeer = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name: "addToPeer",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_addToPeer"},
+		},
+		Block:       [3]int{64, 1, 1},
+		Params:      weftList0_external_test,
+		ParamBytes:  64,
+		SharedBytes: 80,
+		Uses:        cudaimpl.Barriers | cudaimpl.ClusterSync,
+		Sites:       []cudaimpl.Site{{weftText7_external_test, weftLine30_external_test, 0, weftText8_external_test, ""}, {weftText7_external_test, weftLine31_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine32_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine33_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine34_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine35_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine36_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine37_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine38_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine39_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine40_external_test, 0, weftText1_external_test, "ii"}, {weftText7_external_test, weftLine40_external_test, 0, weftText2_external_test, "ii"}, {weftText7_external_test, weftLine38_external_test, 0, weftText11_external_test, ""}, {weftText7_external_test, weftLine37_external_test, 0, weftText11_external_test, ""}, {weftText7_external_test, weftLine30_external_test, 0, weftText10_external_test, ""}},
+	},
+	PTX:    weftPTX_external_test(10),
+	Origin: weftOrigin_external_test(10),
+}, weftRun_addToPeer)
+
 var weftKernel_sum = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "sum",
@@ -1243,10 +1282,10 @@ var weftKernel_sum = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 88,
 		Uses:       cudaimpl.Barriers,
-		Sites:      []cudaimpl.Site{{weftText11_external_test, weftLine30_external_test, 0, weftText1_external_test, "ii"}, {weftText11_external_test, weftLine30_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText12_external_test, weftLine41_external_test, 0, weftText1_external_test, "ii"}, {weftText12_external_test, weftLine41_external_test, 0, weftText2_external_test, "ii"}},
 	},
-	PTX:    weftPTX_external_test(10),
-	Origin: weftOrigin_external_test(10),
+	PTX:    weftPTX_external_test(11),
+	Origin: weftOrigin_external_test(11),
 }, weftRun_sum)
 
 var weftKernel_narrow = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1263,10 +1302,10 @@ var weftKernel_narrow = cudaimpl.NewKernel(&cudaimpl.Code{
 		Work:       8,
 		Params:     weftList1_external_test,
 		ParamBytes: 88,
-		Sites:      []cudaimpl.Site{{weftText12_external_test, weftLine31_external_test, 0, weftText1_external_test, "ii"}, {weftText12_external_test, weftLine31_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText13_external_test, weftLine42_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine42_external_test, 0, weftText2_external_test, "ii"}},
 	},
-	PTX:    weftPTX_external_test(11),
-	Origin: weftOrigin_external_test(11),
+	PTX:    weftPTX_external_test(12),
+	Origin: weftOrigin_external_test(12),
 }, weftRun_narrow)
 
 var weftKernel_readInitialised = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1287,8 +1326,8 @@ var weftKernel_readInitialised = cudaimpl.NewKernel(&cudaimpl.Code{
 			}},
 		},
 	},
-	PTX:    weftPTX_external_test(12),
-	Origin: weftOrigin_external_test(12),
+	PTX:    weftPTX_external_test(13),
+	Origin: weftOrigin_external_test(13),
 	Variables: []cudaimpl.Address{
 		cudaimpl.AddressOf(&initialised),
 	},
@@ -1308,8 +1347,8 @@ var weftKernel_widenFast = cudaimpl.NewKernel(&cudaimpl.Code{
 		Params:     weftList0_external_test,
 		ParamBytes: 72,
 	},
-	PTX:    weftPTX_external_test(13),
-	Origin: weftOrigin_external_test(13),
+	PTX:    weftPTX_external_test(14),
+	Origin: weftOrigin_external_test(14),
 }, weftRun_widenFast)
 
 var weftKernel_widen = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1326,8 +1365,8 @@ var weftKernel_widen = cudaimpl.NewKernel(&cudaimpl.Code{
 		Params:     weftList0_external_test,
 		ParamBytes: 72,
 	},
-	PTX:    weftPTX_external_test(14),
-	Origin: weftOrigin_external_test(14),
+	PTX:    weftPTX_external_test(15),
+	Origin: weftOrigin_external_test(15),
 }, weftRun_widen)
 
 var weftKernel_sharedPieces = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1343,13 +1382,13 @@ var weftKernel_sharedPieces = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  64,
 		SharedBytes: 768,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText13_external_test, weftLine32_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine32_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine33_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine33_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:       []cudaimpl.Site{{weftText14_external_test, weftLine43_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine43_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine44_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine44_external_test, 0, weftText2_external_test, "ii"}},
 		SharedLines: []cudaimpl.SharedLine{
-			{File: weftText13_external_test, Line: weftLine34_external_test, Calls: 2},
+			{File: weftText14_external_test, Line: weftLine45_external_test, Calls: 2},
 		},
 	},
-	PTX:    weftPTX_external_test(15),
-	Origin: weftOrigin_external_test(15),
+	PTX:    weftPTX_external_test(16),
+	Origin: weftOrigin_external_test(16),
 }, weftRun_sharedPieces)
 
 var weftKernel_dynamicShared = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1370,10 +1409,10 @@ var weftKernel_dynamicShared = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 80,
 		Uses:       cudaimpl.Barriers | cudaimpl.DynamicShared,
-		Sites:      []cudaimpl.Site{{weftText13_external_test, weftLine35_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine35_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine46_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine46_external_test, 0, weftText2_external_test, "ii"}},
 	},
-	PTX:    weftPTX_external_test(16),
-	Origin: weftOrigin_external_test(16),
+	PTX:    weftPTX_external_test(17),
+	Origin: weftOrigin_external_test(17),
 }, weftRun_dynamicShared)
 
 var weftKernel_weigh = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1383,14 +1422,14 @@ var weftKernel_weigh = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Entry: "weft_weigh"},
 		},
 		ParamBytes: 48,
-		Sites:      []cudaimpl.Site{{weftText13_external_test, weftLine36_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine36_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine47_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine47_external_test, 0, weftText2_external_test, "ii"}},
 		Vars: []cudaimpl.Var{
 			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "weights", Symbol: "weft_var0", Size: 16, Constant: true},
 			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "total", Symbol: "weft_var1", Size: 4, Writes: true},
 		},
 	},
-	PTX:    weftPTX_external_test(17),
-	Origin: weftOrigin_external_test(17),
+	PTX:    weftPTX_external_test(18),
+	Origin: weftOrigin_external_test(18),
 	Vars: []cudaimpl.Address{
 		cudaimpl.AddressOf(&weights),
 		cudaimpl.AddressOf(&total),
@@ -1408,13 +1447,13 @@ var weftKernel_readTotal = cudaimpl.NewKernel(&cudaimpl.Code{
 		Steps:      []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}},
 		Params:     weftList0_external_test,
 		ParamBytes: 64,
-		Sites:      []cudaimpl.Site{{weftText13_external_test, weftLine37_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine37_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine48_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine48_external_test, 0, weftText2_external_test, "ii"}},
 		Vars: []cudaimpl.Var{
 			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "total", Symbol: "weft_var0", Size: 4},
 		},
 	},
-	PTX:    weftPTX_external_test(18),
-	Origin: weftOrigin_external_test(18),
+	PTX:    weftPTX_external_test(19),
+	Origin: weftOrigin_external_test(19),
 	Vars: []cudaimpl.Address{
 		cudaimpl.AddressOf(&total),
 	},
@@ -1436,10 +1475,10 @@ var weftKernel_vectors = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "offset", Offset: 96, Size: 8, Small: true},
 		},
 		ParamBytes: 104,
-		Sites:      []cudaimpl.Site{{weftText13_external_test, weftLine38_external_test, 0, weftText14_external_test, ""}, {weftText13_external_test, weftLine39_external_test, 0, weftText14_external_test, ""}, {weftText13_external_test, weftLine39_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine39_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine39_external_test, 0, weftText17_external_test, "ii"}, {weftText13_external_test, weftLine40_external_test, 0, weftText14_external_test, ""}, {weftText13_external_test, weftLine41_external_test, 0, weftText14_external_test, ""}, {weftText13_external_test, weftLine41_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine41_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine41_external_test, 0, weftText17_external_test, "ii"}, {weftText13_external_test, weftLine42_external_test, 0, weftText14_external_test, ""}, {weftText13_external_test, weftLine43_external_test, 0, weftText14_external_test, ""}, {weftText13_external_test, weftLine44_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine44_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine44_external_test, 0, weftText17_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine49_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine50_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine50_external_test, 0, weftText16_external_test, "ii"}, {weftText14_external_test, weftLine50_external_test, 0, weftText17_external_test, "ii"}, {weftText14_external_test, weftLine50_external_test, 0, weftText18_external_test, "ii"}, {weftText14_external_test, weftLine51_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine52_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine52_external_test, 0, weftText16_external_test, "ii"}, {weftText14_external_test, weftLine52_external_test, 0, weftText17_external_test, "ii"}, {weftText14_external_test, weftLine52_external_test, 0, weftText18_external_test, "ii"}, {weftText14_external_test, weftLine53_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine54_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine55_external_test, 0, weftText16_external_test, "ii"}, {weftText14_external_test, weftLine55_external_test, 0, weftText17_external_test, "ii"}, {weftText14_external_test, weftLine55_external_test, 0, weftText18_external_test, "ii"}},
 	},
-	PTX:    weftPTX_external_test(19),
-	Origin: weftOrigin_external_test(19),
+	PTX:    weftPTX_external_test(20),
+	Origin: weftOrigin_external_test(20),
 }, weftRun_vectors)
 
 var weftKernel_pipeline = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1462,10 +1501,10 @@ var weftKernel_pipeline = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  88,
 		SharedBytes: 2048,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText13_external_test, weftLine45_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine45_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine46_external_test, 0, weftText14_external_test, ""}, {weftText13_external_test, weftLine47_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine47_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine47_external_test, 0, weftText14_external_test, ""}, {weftText13_external_test, weftLine45_external_test, 0, weftText14_external_test, ""}},
+		Sites:       []cudaimpl.Site{{weftText14_external_test, weftLine56_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine56_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine57_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine58_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine58_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine58_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine56_external_test, 0, weftText15_external_test, ""}},
 	},
-	PTX:    weftPTX_external_test(20),
-	Origin: weftOrigin_external_test(20),
+	PTX:    weftPTX_external_test(21),
+	Origin: weftOrigin_external_test(21),
 }, weftRun_pipeline)
 
 var weftKernel_prefetches = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1485,10 +1524,10 @@ var weftKernel_prefetches = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes:  88,
 		SharedBytes: 128,
-		Sites:       []cudaimpl.Site{{weftText13_external_test, weftLine48_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine48_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine49_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine49_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:       []cudaimpl.Site{{weftText14_external_test, weftLine59_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine59_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine60_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine60_external_test, 0, weftText2_external_test, "ii"}},
 	},
-	PTX:    weftPTX_external_test(21),
-	Origin: weftOrigin_external_test(21),
+	PTX:    weftPTX_external_test(22),
+	Origin: weftOrigin_external_test(22),
 }, weftRun_prefetches)
 
 var weftKernel_waitFor = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1505,10 +1544,10 @@ var weftKernel_waitFor = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "d", Offset: 64, Size: 8, Small: true},
 		},
 		ParamBytes: 72,
-		Sites:      []cudaimpl.Site{{weftText13_external_test, weftLine50_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine50_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine61_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine61_external_test, 0, weftText2_external_test, "ii"}},
 	},
-	PTX:    weftPTX_external_test(22),
-	Origin: weftOrigin_external_test(22),
+	PTX:    weftPTX_external_test(23),
+	Origin: weftOrigin_external_test(23),
 }, weftRun_waitFor)
 
 var weftKernel_packAll = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1519,10 +1558,10 @@ var weftKernel_packAll = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		Params:     weftList1_external_test,
 		ParamBytes: 80,
-		Sites:      []cudaimpl.Site{{weftText18_external_test, weftLine51_external_test, 0, weftText1_external_test, "ii"}, {weftText18_external_test, weftLine51_external_test, 0, weftText2_external_test, "ii"}, {weftText18_external_test, weftLine52_external_test, 0, weftText19_external_test, ""}, {weftText18_external_test, weftLine51_external_test, 0, weftText14_external_test, ""}},
+		Sites:      []cudaimpl.Site{{weftText19_external_test, weftLine62_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine62_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine63_external_test, 0, weftText11_external_test, ""}, {weftText19_external_test, weftLine62_external_test, 0, weftText15_external_test, ""}},
 	},
-	PTX:    weftPTX_external_test(23),
-	Origin: weftOrigin_external_test(23),
+	PTX:    weftPTX_external_test(24),
+	Origin: weftOrigin_external_test(24),
 }, weftRun_packAll)
 
 var weftKernel_findSteps = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1538,10 +1577,10 @@ var weftKernel_findSteps = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "n", Offset: 88, Size: 8},
 		},
 		ParamBytes: 96,
-		Sites:      []cudaimpl.Site{{weftText18_external_test, weftLine53_external_test, 0, weftText1_external_test, "ii"}, {weftText18_external_test, weftLine53_external_test, 0, weftText2_external_test, "ii"}, {weftText18_external_test, weftLine53_external_test, 0, weftText1_external_test, "Li"}},
+		Sites:      []cudaimpl.Site{{weftText19_external_test, weftLine64_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine64_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine64_external_test, 0, weftText1_external_test, "Li"}},
 	},
-	PTX:    weftPTX_external_test(24),
-	Origin: weftOrigin_external_test(24),
+	PTX:    weftPTX_external_test(25),
+	Origin: weftOrigin_external_test(25),
 }, weftRun_findSteps)
 
 var weftKernel_addSmall = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1560,10 +1599,10 @@ var weftKernel_addSmall = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  104,
 		SharedBytes: 16,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText18_external_test, weftLine54_external_test, 0, weftText19_external_test, ""}, {weftText18_external_test, weftLine54_external_test, 0, weftText15_external_test, "ii"}, {weftText18_external_test, weftLine54_external_test, 0, weftText16_external_test, "ii"}, {weftText18_external_test, weftLine54_external_test, 0, weftText17_external_test, "ii"}, {weftText18_external_test, weftLine55_external_test, 0, weftText20_external_test, ""}, {weftText18_external_test, weftLine55_external_test, 0, weftText15_external_test, "ii"}, {weftText18_external_test, weftLine55_external_test, 0, weftText16_external_test, "ii"}, {weftText18_external_test, weftLine55_external_test, 0, weftText17_external_test, "ii"}, {weftText18_external_test, weftLine56_external_test, 0, weftText1_external_test, "ii"}, {weftText18_external_test, weftLine56_external_test, 0, weftText2_external_test, "ii"}, {weftText18_external_test, weftLine57_external_test, 0, weftText19_external_test, ""}, {weftText18_external_test, weftLine57_external_test, 0, weftText15_external_test, "ii"}, {weftText18_external_test, weftLine57_external_test, 0, weftText16_external_test, "ii"}, {weftText18_external_test, weftLine57_external_test, 0, weftText17_external_test, "ii"}, {weftText18_external_test, weftLine58_external_test, 0, weftText20_external_test, ""}, {weftText18_external_test, weftLine58_external_test, 0, weftText15_external_test, "ii"}, {weftText18_external_test, weftLine58_external_test, 0, weftText16_external_test, "ii"}, {weftText18_external_test, weftLine58_external_test, 0, weftText17_external_test, "ii"}, {weftText18_external_test, weftLine56_external_test, 0, weftText20_external_test, ""}, {weftText18_external_test, weftLine59_external_test, 0, weftText19_external_test, ""}, {weftText18_external_test, weftLine59_external_test, 0, weftText15_external_test, "ii"}, {weftText18_external_test, weftLine59_external_test, 0, weftText16_external_test, "ii"}, {weftText18_external_test, weftLine59_external_test, 0, weftText17_external_test, "ii"}},
+		Sites:       []cudaimpl.Site{{weftText19_external_test, weftLine65_external_test, 0, weftText11_external_test, ""}, {weftText19_external_test, weftLine65_external_test, 0, weftText16_external_test, "ii"}, {weftText19_external_test, weftLine65_external_test, 0, weftText17_external_test, "ii"}, {weftText19_external_test, weftLine65_external_test, 0, weftText18_external_test, "ii"}, {weftText19_external_test, weftLine66_external_test, 0, weftText20_external_test, ""}, {weftText19_external_test, weftLine66_external_test, 0, weftText16_external_test, "ii"}, {weftText19_external_test, weftLine66_external_test, 0, weftText17_external_test, "ii"}, {weftText19_external_test, weftLine66_external_test, 0, weftText18_external_test, "ii"}, {weftText19_external_test, weftLine67_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine67_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine68_external_test, 0, weftText11_external_test, ""}, {weftText19_external_test, weftLine68_external_test, 0, weftText16_external_test, "ii"}, {weftText19_external_test, weftLine68_external_test, 0, weftText17_external_test, "ii"}, {weftText19_external_test, weftLine68_external_test, 0, weftText18_external_test, "ii"}, {weftText19_external_test, weftLine69_external_test, 0, weftText20_external_test, ""}, {weftText19_external_test, weftLine69_external_test, 0, weftText16_external_test, "ii"}, {weftText19_external_test, weftLine69_external_test, 0, weftText17_external_test, "ii"}, {weftText19_external_test, weftLine69_external_test, 0, weftText18_external_test, "ii"}, {weftText19_external_test, weftLine67_external_test, 0, weftText20_external_test, ""}, {weftText19_external_test, weftLine70_external_test, 0, weftText11_external_test, ""}, {weftText19_external_test, weftLine70_external_test, 0, weftText16_external_test, "ii"}, {weftText19_external_test, weftLine70_external_test, 0, weftText17_external_test, "ii"}, {weftText19_external_test, weftLine70_external_test, 0, weftText18_external_test, "ii"}},
 	},
-	PTX:    weftPTX_external_test(25),
-	Origin: weftOrigin_external_test(25),
+	PTX:    weftPTX_external_test(26),
+	Origin: weftOrigin_external_test(26),
 }, weftRun_addSmall)
 
 var weftKernel_badTile = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1586,10 +1625,10 @@ var weftKernel_badTile = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  88,
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText21_external_test, weftLine60_external_test, 0, weftText15_external_test, "ii"}, {weftText21_external_test, weftLine60_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine61_external_test, 0, weftText22_external_test, ""}, {weftText21_external_test, weftLine61_external_test, 0, weftText23_external_test, ""}, {weftText21_external_test, weftLine62_external_test, 0, weftText1_external_test, "ii"}, {weftText21_external_test, weftLine62_external_test, 0, weftText2_external_test, "ii"}, {weftText21_external_test, weftLine61_external_test, 0, weftText24_external_test, ""}, {weftText21_external_test, weftLine61_external_test, 0, weftText14_external_test, ""}, {weftText21_external_test, weftLine61_external_test, 0, weftText25_external_test, ""}},
+		Sites:       []cudaimpl.Site{{weftText21_external_test, weftLine71_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine71_external_test, 0, weftText17_external_test, "ii"}, {weftText21_external_test, weftLine72_external_test, 0, weftText22_external_test, ""}, {weftText21_external_test, weftLine72_external_test, 0, weftText23_external_test, ""}, {weftText21_external_test, weftLine73_external_test, 0, weftText1_external_test, "ii"}, {weftText21_external_test, weftLine73_external_test, 0, weftText2_external_test, "ii"}, {weftText21_external_test, weftLine72_external_test, 0, weftText24_external_test, ""}, {weftText21_external_test, weftLine72_external_test, 0, weftText15_external_test, ""}, {weftText21_external_test, weftLine72_external_test, 0, weftText25_external_test, ""}},
 	},
-	PTX:    weftPTX_external_test(26),
-	Origin: weftOrigin_external_test(26),
+	PTX:    weftPTX_external_test(27),
+	Origin: weftOrigin_external_test(27),
 }, weftRun_badTile)
 
 var weftKernel_vote = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1604,10 +1643,10 @@ var weftKernel_vote = cudaimpl.NewKernel(&cudaimpl.Code{
 		Params:     weftList3_external_test,
 		ParamBytes: 68,
 		Uses:       cudaimpl.Barriers,
-		Sites:      []cudaimpl.Site{{weftText26_external_test, weftLine63_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine63_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText26_external_test, weftLine74_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine74_external_test, 0, weftText2_external_test, "ii"}},
 	},
-	PTX:    weftPTX_external_test(27),
-	Origin: weftOrigin_external_test(27),
+	PTX:    weftPTX_external_test(28),
+	Origin: weftOrigin_external_test(28),
 }, weftRun_vote)
 
 var weftKernel_subsets = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1623,10 +1662,10 @@ var weftKernel_subsets = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  68,
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText26_external_test, weftLine64_external_test, 0, weftText27_external_test, ""}, {weftText26_external_test, weftLine65_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine65_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine66_external_test, 0, weftText28_external_test, "W"}, {weftText26_external_test, weftLine67_external_test, 0, weftText28_external_test, "W"}, {weftText26_external_test, weftLine67_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine67_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine68_external_test, 0, weftText27_external_test, ""}, {weftText26_external_test, weftLine68_external_test, 0, weftText28_external_test, "W"}, {weftText26_external_test, weftLine68_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine68_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine69_external_test, 0, weftText28_external_test, "W"}},
+		Sites:       []cudaimpl.Site{{weftText26_external_test, weftLine75_external_test, 0, weftText27_external_test, ""}, {weftText26_external_test, weftLine76_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine76_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine77_external_test, 0, weftText28_external_test, "W"}, {weftText26_external_test, weftLine78_external_test, 0, weftText28_external_test, "W"}, {weftText26_external_test, weftLine78_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine78_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine79_external_test, 0, weftText27_external_test, ""}, {weftText26_external_test, weftLine79_external_test, 0, weftText28_external_test, "W"}, {weftText26_external_test, weftLine79_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine79_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine80_external_test, 0, weftText28_external_test, "W"}},
 	},
-	PTX:    weftPTX_external_test(28),
-	Origin: weftOrigin_external_test(28),
+	PTX:    weftPTX_external_test(29),
+	Origin: weftOrigin_external_test(29),
 }, weftRun_subsets)
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[int32]", &cudaimpl.Code{
@@ -1645,8 +1684,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[int32
 		SharedBytes: 16,
 		Sites:       weftList6_external_test,
 	},
-	PTX:    weftPTX_external_test(29),
-	Origin: weftOrigin_external_test(29),
+	PTX:    weftPTX_external_test(30),
+	Origin: weftOrigin_external_test(30),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint64]", &cudaimpl.Code{
@@ -1665,8 +1704,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint6
 		SharedBytes: 16,
 		Sites:       weftList6_external_test,
 	},
-	PTX:    weftPTX_external_test(30),
-	Origin: weftOrigin_external_test(30),
+	PTX:    weftPTX_external_test(31),
+	Origin: weftOrigin_external_test(31),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.BFloat16]", &cudaimpl.Code{
@@ -1685,8 +1724,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[g
 		ParamBytes: 88,
 		Sites:      weftList8_external_test,
 	},
-	PTX:    weftPTX_external_test(31),
-	Origin: weftOrigin_external_test(31),
+	PTX:    weftPTX_external_test(32),
+	Origin: weftOrigin_external_test(32),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.Float16]", &cudaimpl.Code{
@@ -1705,8 +1744,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[g
 		ParamBytes: 88,
 		Sites:      weftList8_external_test,
 	},
-	PTX:    weftPTX_external_test(32),
-	Origin: weftOrigin_external_test(32),
+	PTX:    weftPTX_external_test(33),
+	Origin: weftOrigin_external_test(33),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.BFloat16]", &cudaimpl.Code{
@@ -1725,8 +1764,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[githu
 		ParamBytes: 88,
 		Sites:      weftList8_external_test,
 	},
-	PTX:    weftPTX_external_test(33),
-	Origin: weftOrigin_external_test(33),
+	PTX:    weftPTX_external_test(34),
+	Origin: weftOrigin_external_test(34),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.Float16]", &cudaimpl.Code{
@@ -1745,8 +1784,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[githu
 		ParamBytes: 88,
 		Sites:      weftList8_external_test,
 	},
-	PTX:    weftPTX_external_test(34),
-	Origin: weftOrigin_external_test(34),
+	PTX:    weftPTX_external_test(35),
+	Origin: weftOrigin_external_test(35),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float32]", &cudaimpl.Code{
@@ -1763,8 +1802,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float32
 		Uses:       cudaimpl.Atomics,
 		Sites:      weftList12_external_test,
 	},
-	PTX:    weftPTX_external_test(35),
-	Origin: weftOrigin_external_test(35),
+	PTX:    weftPTX_external_test(36),
+	Origin: weftOrigin_external_test(36),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float64]", &cudaimpl.Code{
@@ -1781,8 +1820,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float64
 		Uses:       cudaimpl.Atomics,
 		Sites:      weftList12_external_test,
 	},
-	PTX:    weftPTX_external_test(36),
-	Origin: weftOrigin_external_test(36),
+	PTX:    weftPTX_external_test(37),
+	Origin: weftOrigin_external_test(37),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int32]", &cudaimpl.Code{
@@ -1799,8 +1838,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int32]"
 		Uses:       cudaimpl.Atomics,
 		Sites:      weftList12_external_test,
 	},
-	PTX:    weftPTX_external_test(37),
-	Origin: weftOrigin_external_test(37),
+	PTX:    weftPTX_external_test(38),
+	Origin: weftOrigin_external_test(38),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int]", &cudaimpl.Code{
@@ -1817,8 +1856,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int]", 
 		Uses:       cudaimpl.Atomics,
 		Sites:      weftList12_external_test,
 	},
-	PTX:    weftPTX_external_test(38),
-	Origin: weftOrigin_external_test(38),
+	PTX:    weftPTX_external_test(39),
+	Origin: weftOrigin_external_test(39),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint32]", &cudaimpl.Code{
@@ -1835,8 +1874,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint32]
 		Uses:       cudaimpl.Atomics,
 		Sites:      weftList12_external_test,
 	},
-	PTX:    weftPTX_external_test(39),
-	Origin: weftOrigin_external_test(39),
+	PTX:    weftPTX_external_test(40),
+	Origin: weftOrigin_external_test(40),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]", &cudaimpl.Code{
@@ -1853,8 +1892,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]
 		Uses:       cudaimpl.Atomics,
 		Sites:      weftList12_external_test,
 	},
-	PTX:    weftPTX_external_test(40),
-	Origin: weftOrigin_external_test(40),
+	PTX:    weftPTX_external_test(41),
+	Origin: weftOrigin_external_test(41),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.BFloat16]", &cudaimpl.Code{
@@ -1876,8 +1915,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[g
 		Uses:        cudaimpl.Barriers,
 		Sites:       weftList16_external_test,
 	},
-	PTX:    weftPTX_external_test(41),
-	Origin: weftOrigin_external_test(41),
+	PTX:    weftPTX_external_test(42),
+	Origin: weftOrigin_external_test(42),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.Float16]", &cudaimpl.Code{
@@ -1899,8 +1938,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[g
 		Uses:        cudaimpl.Barriers,
 		Sites:       weftList16_external_test,
 	},
-	PTX:    weftPTX_external_test(42),
-	Origin: weftOrigin_external_test(42),
+	PTX:    weftPTX_external_test(43),
+	Origin: weftOrigin_external_test(43),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float32]", &cudaimpl.Code{
@@ -1919,8 +1958,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastAr
 		ParamBytes: 88,
 		Sites:      weftList19_external_test,
 	},
-	PTX:    weftPTX_external_test(43),
-	Origin: weftOrigin_external_test(43),
+	PTX:    weftPTX_external_test(44),
+	Origin: weftOrigin_external_test(44),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float64]", &cudaimpl.Code{
@@ -1939,8 +1978,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastAr
 		ParamBytes: 88,
 		Sites:      weftList19_external_test,
 	},
-	PTX:    weftPTX_external_test(44),
-	Origin: weftOrigin_external_test(44),
+	PTX:    weftPTX_external_test(45),
+	Origin: weftOrigin_external_test(45),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int32]", &cudaimpl.Code{
@@ -1959,8 +1998,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[i
 		ParamBytes: 88,
 		Sites:      weftList19_external_test,
 	},
-	PTX:    weftPTX_external_test(45),
-	Origin: weftOrigin_external_test(45),
+	PTX:    weftPTX_external_test(46),
+	Origin: weftOrigin_external_test(46),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int64]", &cudaimpl.Code{
@@ -1979,8 +2018,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[i
 		ParamBytes: 88,
 		Sites:      weftList19_external_test,
 	},
-	PTX:    weftPTX_external_test(46),
-	Origin: weftOrigin_external_test(46),
+	PTX:    weftPTX_external_test(47),
+	Origin: weftOrigin_external_test(47),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint32]", &cudaimpl.Code{
@@ -1999,8 +2038,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[u
 		ParamBytes: 88,
 		Sites:      weftList19_external_test,
 	},
-	PTX:    weftPTX_external_test(47),
-	Origin: weftOrigin_external_test(47),
+	PTX:    weftPTX_external_test(48),
+	Origin: weftOrigin_external_test(48),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint64]", &cudaimpl.Code{
@@ -2019,8 +2058,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[u
 		ParamBytes: 88,
 		Sites:      weftList19_external_test,
 	},
-	PTX:    weftPTX_external_test(48),
-	Origin: weftOrigin_external_test(48),
+	PTX:    weftPTX_external_test(49),
+	Origin: weftOrigin_external_test(49),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int32]", &cudaimpl.Code{
@@ -2037,8 +2076,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int3
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList22_external_test,
 	},
-	PTX:    weftPTX_external_test(49),
-	Origin: weftOrigin_external_test(49),
+	PTX:    weftPTX_external_test(50),
+	Origin: weftOrigin_external_test(50),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint64]", &cudaimpl.Code{
@@ -2055,8 +2094,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList22_external_test,
 	},
-	PTX:    weftPTX_external_test(50),
-	Origin: weftOrigin_external_test(50),
+	PTX:    weftPTX_external_test(51),
+	Origin: weftOrigin_external_test(51),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float32]", &cudaimpl.Code{
@@ -2073,8 +2112,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[f
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList23_external_test,
 	},
-	PTX:    weftPTX_external_test(51),
-	Origin: weftOrigin_external_test(51),
+	PTX:    weftPTX_external_test(52),
+	Origin: weftOrigin_external_test(52),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float64]", &cudaimpl.Code{
@@ -2091,8 +2130,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[f
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList23_external_test,
 	},
-	PTX:    weftPTX_external_test(52),
-	Origin: weftOrigin_external_test(52),
+	PTX:    weftPTX_external_test(53),
+	Origin: weftOrigin_external_test(53),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int32]", &cudaimpl.Code{
@@ -2109,8 +2148,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[i
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList23_external_test,
 	},
-	PTX:    weftPTX_external_test(53),
-	Origin: weftOrigin_external_test(53),
+	PTX:    weftPTX_external_test(54),
+	Origin: weftOrigin_external_test(54),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int]", &cudaimpl.Code{
@@ -2127,8 +2166,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[i
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList23_external_test,
 	},
-	PTX:    weftPTX_external_test(54),
-	Origin: weftOrigin_external_test(54),
+	PTX:    weftPTX_external_test(55),
+	Origin: weftOrigin_external_test(55),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[uint32]", &cudaimpl.Code{
@@ -2145,8 +2184,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[u
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList23_external_test,
 	},
-	PTX:    weftPTX_external_test(55),
-	Origin: weftOrigin_external_test(55),
+	PTX:    weftPTX_external_test(56),
+	Origin: weftOrigin_external_test(56),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]uint16]", &cudaimpl.Code{
@@ -2165,8 +2204,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]ui
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList25_external_test,
 	},
-	PTX:    weftPTX_external_test(56),
-	Origin: weftOrigin_external_test(56),
+	PTX:    weftPTX_external_test(57),
+	Origin: weftOrigin_external_test(57),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[github.com/weft-gpu/weft/gpu_test.scalars]", &cudaimpl.Code{
@@ -2183,8 +2222,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[github
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList25_external_test,
 	},
-	PTX:    weftPTX_external_test(57),
-	Origin: weftOrigin_external_test(57),
+	PTX:    weftPTX_external_test(58),
+	Origin: weftOrigin_external_test(58),
 })
 
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
@@ -2234,6 +2273,35 @@ func _(p *blockVotes) {
 	_ = [1]struct{}{}[unsafe.Offsetof(p.allExceptOne)-11]
 }
 
+func _(p *gpu.Float16) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-2]
+}
+
+func _(p *[2]gpu.Float16) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-4]
+}
+
+func _(p *gpu.BFloat16) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-2]
+}
+
+func _(p *[2]gpu.BFloat16) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-4]
+}
+
+func _(p *totals) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-56]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Sum)-0]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Least)-8]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Most)-16]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Bits)-24]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Float64)-32]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Float32)-40]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Halves)-44]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Brains)-48]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Half)-52]
+}
+
 func _(p *narrowed) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.half)-0]
@@ -2248,10 +2316,6 @@ func _(p *narrowed) {
 	_ = [1]struct{}{}[unsafe.Offsetof(p.e2m1)-15]
 }
 
-func _(p *gpu.BFloat16) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-2]
-}
-
 func _(p *[7]float32) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-28]
 }
@@ -2262,10 +2326,6 @@ func _(p *[3]int) {
 
 func _(p *[2]int) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
-}
-
-func _(p *gpu.Float16) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-2]
 }
 
 func _(p *[4]int32) {
@@ -2396,10 +2456,10 @@ func _(p *[4]scalars) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "d615755df8140693",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "506a492a59cc3b18",
 	"github.com/weft-gpu/weft/gpu_test/atomic_test.go: 18 1 1 1 1 2 1 43 2 1 2 3 1 3 6 2 1 1 1 18 1 2 1 1 2 1 1 1 5 1 2 1 22 1 2 1 1 2 1 1 1 1 31 1 3 3 6 1 1 1 1 16 1 1 24 1 1",
 	"github.com/weft-gpu/weft/gpu_test/barrier_test.go: 18 3 23 1 3 1 1 2 1 1 1 19 1 3 1 1",
-	"github.com/weft-gpu/weft/gpu_test/cluster_test.go: 27 1 1 1 1 2 1 3 2 3 1 2 1 2 3 1 2 1 1 1",
+	"github.com/weft-gpu/weft/gpu_test/cluster_test.go: 27 1 1 1 1 2 1 3 2 3 1 2 1 2 3 1 2 1 1 1 68 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1",
 	"github.com/weft-gpu/weft/gpu_test/example_test.go: 17 1 3 1",
 	"github.com/weft-gpu/weft/gpu_test/float_test.go: 66 4 1 1 1 1 1 33 1 51 24 1 1 1 1 1 55 1 1",
 	"github.com/weft-gpu/weft/gpu_test/memory_test.go: 20 3 1 2 13 1 1 2 1 21 3 19 1 1 1 2 2 2 1 1 31 1 1 1 1 2 1 1 1 1 2 1 17 1 1 2 15 1 1 2",
@@ -2418,7 +2478,7 @@ var weftList1_external_test = []cudaimpl.Param{
 	{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 }
 
-var weftList2_external_test = []cudaimpl.Step{{1, 56, 8}, {12, 0, 0}, {9, 0, 1}, {0, 142, 0}, {8, 2, 3}, {0, 143, 0}, {6, 4, 5}, {0, 0, 0}}
+var weftList2_external_test = []cudaimpl.Step{{1, 56, 8}, {12, 0, 0}, {9, 0, 1}, {0, 131, 0}, {8, 2, 3}, {0, 132, 0}, {6, 4, 5}, {0, 0, 0}}
 
 var weftList3_external_test = []cudaimpl.Param{
 	{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -2433,11 +2493,11 @@ var weftList5_external_test = []cudaimpl.Param{
 	{Name: "index", Offset: 80, Size: 8, Small: true},
 }
 
-var weftList6_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine70_external_test, 0, weftText9_external_test, ""}, {weftText0_external_test, weftLine71_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine71_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine72_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine72_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine73_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine73_external_test, 0, weftText2_external_test, "ii"}}
+var weftList6_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine81_external_test, 0, weftText9_external_test, ""}, {weftText0_external_test, weftLine82_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine82_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine83_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine83_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine84_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine84_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList7_external_test = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 3}, {0, 269, 0}, {8, 4, 5}, {0, 270, 0}, {6, 6, 7}, {0, 0, 0}}
 
-var weftList8_external_test = []cudaimpl.Site{{weftText12_external_test, weftLine74_external_test, 0, weftText1_external_test, "ii"}, {weftText12_external_test, weftLine74_external_test, 0, weftText2_external_test, "ii"}}
+var weftList8_external_test = []cudaimpl.Site{{weftText13_external_test, weftLine85_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine85_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList9_external_test = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 3}, {0, 177, 0}, {8, 4, 5}, {0, 178, 0}, {6, 6, 7}, {0, 0, 0}}
 
@@ -2450,7 +2510,7 @@ var weftList11_external_test = []cudaimpl.Param{
 	{Name: "swapped", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Writes: true},
 }
 
-var weftList12_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine75_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine75_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine76_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine76_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine77_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine77_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine78_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine78_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine79_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine79_external_test, 0, weftText2_external_test, "ii"}}
+var weftList12_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine86_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine86_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine87_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine87_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine88_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine88_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine89_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine89_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine90_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine90_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList13_external_test = []cudaimpl.Condition{{1, 0, 0, 16}, {1, 1, 0, 16}, {0, 2, 3, 1280}, {0, 2, 4, 1280}, {0, 2, 5, 528}, {1, 6, 0, 8}}
 
@@ -2465,13 +2525,13 @@ var weftList15_external_test = []cudaimpl.Param{
 	{Name: "stage", Offset: 98, Size: 1},
 }
 
-var weftList16_external_test = []cudaimpl.Site{{weftText21_external_test, weftLine80_external_test, 0, weftText1_external_test, "ii"}, {weftText21_external_test, weftLine80_external_test, 0, weftText2_external_test, "ii"}, {weftText21_external_test, weftLine81_external_test, 0, weftText15_external_test, "ii"}, {weftText21_external_test, weftLine81_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine82_external_test, 0, weftText15_external_test, "ii"}, {weftText21_external_test, weftLine82_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine81_external_test, 0, weftText22_external_test, ""}, {weftText21_external_test, weftLine82_external_test, 0, weftText22_external_test, ""}, {weftText21_external_test, weftLine82_external_test, 0, weftText24_external_test, ""}, {weftText21_external_test, weftLine82_external_test, 0, weftText14_external_test, ""}, {weftText21_external_test, weftLine81_external_test, 0, weftText24_external_test, ""}, {weftText21_external_test, weftLine81_external_test, 0, weftText14_external_test, ""}, {weftText21_external_test, weftLine83_external_test, 0, weftText15_external_test, "ii"}, {weftText21_external_test, weftLine83_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine83_external_test, 0, weftText1_external_test, "ii"}, {weftText21_external_test, weftLine83_external_test, 0, weftText2_external_test, "ii"}}
+var weftList16_external_test = []cudaimpl.Site{{weftText21_external_test, weftLine91_external_test, 0, weftText1_external_test, "ii"}, {weftText21_external_test, weftLine91_external_test, 0, weftText2_external_test, "ii"}, {weftText21_external_test, weftLine92_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine92_external_test, 0, weftText17_external_test, "ii"}, {weftText21_external_test, weftLine93_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine93_external_test, 0, weftText17_external_test, "ii"}, {weftText21_external_test, weftLine92_external_test, 0, weftText22_external_test, ""}, {weftText21_external_test, weftLine93_external_test, 0, weftText22_external_test, ""}, {weftText21_external_test, weftLine93_external_test, 0, weftText24_external_test, ""}, {weftText21_external_test, weftLine93_external_test, 0, weftText15_external_test, ""}, {weftText21_external_test, weftLine92_external_test, 0, weftText24_external_test, ""}, {weftText21_external_test, weftLine92_external_test, 0, weftText15_external_test, ""}, {weftText21_external_test, weftLine94_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine94_external_test, 0, weftText17_external_test, "ii"}, {weftText21_external_test, weftLine94_external_test, 0, weftText1_external_test, "ii"}, {weftText21_external_test, weftLine94_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList17_external_test = []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}, {0, 9, 10, -1048576}}
 
 var weftList18_external_test = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 64, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 4}, {0, 99, 0}, {8, 5, 6}, {0, 100, 0}, {6, 7, 8}, {0, 0, 0}}
 
-var weftList19_external_test = []cudaimpl.Site{{weftText12_external_test, weftLine84_external_test, 0, weftText1_external_test, "ii"}, {weftText12_external_test, weftLine84_external_test, 0, weftText2_external_test, "ii"}}
+var weftList19_external_test = []cudaimpl.Site{{weftText13_external_test, weftLine95_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine95_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList20_external_test = []cudaimpl.Step{{4, 0, 0}, {4, 1, 0}, {0, -1, 0}, {6, 1, 2}, {8, 0, 3}, {6, 4, 0}, {1, 72, 8}, {1, 56, 8}}
 
@@ -2481,9 +2541,9 @@ var weftList21_external_test = []cudaimpl.Param{
 	{Name: "lanes", Offset: 80, Size: 4},
 }
 
-var weftList22_external_test = []cudaimpl.Site{{weftText26_external_test, weftLine85_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine85_external_test, 0, weftText2_external_test, "ii"}}
+var weftList22_external_test = []cudaimpl.Site{{weftText26_external_test, weftLine96_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine96_external_test, 0, weftText2_external_test, "ii"}}
 
-var weftList23_external_test = []cudaimpl.Site{{weftText26_external_test, weftLine86_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine86_external_test, 0, weftText2_external_test, "ii"}}
+var weftList23_external_test = []cudaimpl.Site{{weftText26_external_test, weftLine97_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine97_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList24_external_test = []cudaimpl.Param{
 	{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -2491,7 +2551,7 @@ var weftList24_external_test = []cudaimpl.Param{
 	{Name: "n", Offset: 80, Size: 8},
 }
 
-var weftList25_external_test = []cudaimpl.Site{{weftText26_external_test, weftLine87_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine87_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine88_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine88_external_test, 0, weftText2_external_test, "ii"}}
+var weftList25_external_test = []cudaimpl.Site{{weftText26_external_test, weftLine98_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine98_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine99_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine99_external_test, 0, weftText2_external_test, "ii"}}
 
 const (
 	weftText0_external_test  = "github.com/weft-gpu/weft/gpu_test/atomic_test.go"
@@ -2505,15 +2565,15 @@ const (
 	weftText8_external_test  = "gpu: the cluster has no block of that rank"
 	weftText9_external_test  = "runtime error: invalid memory address or nil pointer dereference"
 	weftText10_external_test = "gpu: a peer has only shared memory, and the pointer leads elsewhere"
-	weftText11_external_test = "github.com/weft-gpu/weft/gpu_test/example_test.go"
-	weftText12_external_test = "github.com/weft-gpu/weft/gpu_test/float_test.go"
-	weftText13_external_test = "github.com/weft-gpu/weft/gpu_test/memory_test.go"
-	weftText14_external_test = "gpu: address is not a multiple of 16"
-	weftText15_external_test = "runtime error: slice bounds out of range [%d:%d]"
-	weftText16_external_test = "runtime error: slice bounds out of range [%[1]d:]"
-	weftText17_external_test = "runtime error: cannot convert slice with length %d to array or pointer to array with length %d"
-	weftText18_external_test = "github.com/weft-gpu/weft/gpu_test/pair_test.go"
-	weftText19_external_test = "gpu: address is not a multiple of 4"
+	weftText11_external_test = "gpu: address is not a multiple of 4"
+	weftText12_external_test = "github.com/weft-gpu/weft/gpu_test/example_test.go"
+	weftText13_external_test = "github.com/weft-gpu/weft/gpu_test/float_test.go"
+	weftText14_external_test = "github.com/weft-gpu/weft/gpu_test/memory_test.go"
+	weftText15_external_test = "gpu: address is not a multiple of 16"
+	weftText16_external_test = "runtime error: slice bounds out of range [%d:%d]"
+	weftText17_external_test = "runtime error: slice bounds out of range [%[1]d:]"
+	weftText18_external_test = "runtime error: cannot convert slice with length %d to array or pointer to array with length %d"
+	weftText19_external_test = "github.com/weft-gpu/weft/gpu_test/pair_test.go"
 	weftText20_external_test = "gpu: address is not a multiple of 8"
 	weftText21_external_test = "github.com/weft-gpu/weft/gpu_test/tile_test.go"
 	weftText22_external_test = "gpu: a tile reaches outside its slice"
@@ -2525,7 +2585,7 @@ const (
 	weftText28_external_test = "gpu: only some lanes reached this warp operation: lanes %#08x wait elsewhere"
 )
 
-const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test, weftLine23_external_test, weftLine24_external_test, weftLine25_external_test, weftLine26_external_test, weftLine27_external_test, weftLine28_external_test, weftLine29_external_test, weftLine30_external_test, weftLine31_external_test, weftLine32_external_test, weftLine33_external_test, weftLine34_external_test, weftLine35_external_test, weftLine36_external_test, weftLine37_external_test, weftLine38_external_test, weftLine39_external_test, weftLine40_external_test, weftLine41_external_test, weftLine42_external_test, weftLine43_external_test, weftLine44_external_test, weftLine45_external_test, weftLine46_external_test, weftLine47_external_test, weftLine48_external_test, weftLine49_external_test, weftLine50_external_test, weftLine51_external_test, weftLine52_external_test, weftLine53_external_test, weftLine54_external_test, weftLine55_external_test, weftLine56_external_test, weftLine57_external_test, weftLine58_external_test, weftLine59_external_test, weftLine60_external_test, weftLine61_external_test, weftLine62_external_test, weftLine63_external_test, weftLine64_external_test, weftLine65_external_test, weftLine66_external_test, weftLine67_external_test, weftLine68_external_test, weftLine69_external_test, weftLine70_external_test, weftLine71_external_test, weftLine72_external_test, weftLine73_external_test, weftLine74_external_test, weftLine75_external_test, weftLine76_external_test, weftLine77_external_test, weftLine78_external_test, weftLine79_external_test, weftLine80_external_test, weftLine81_external_test, weftLine82_external_test, weftLine83_external_test, weftLine84_external_test, weftLine85_external_test, weftLine86_external_test, weftLine87_external_test, weftLine88_external_test = 109, 113, 114, 117, 124, 127, 128, 159, 206, 209, 208, 207, 226, 227, 252, 253, 21, 44, 50, 54, 52, 75, 78, 80, 48, 57, 42, 46, 29, 30, 22, 72, 23, 26, 15, 44, 65, 68, 98, 96, 94, 92, 90, 89, 88, 129, 133, 138, 163, 160, 182, 60, 49, 112, 153, 152, 162, 166, 165, 160, 79, 85, 86, 82, 205, 206, 207, 208, 210, 212, 68, 89, 91, 88, 246, 19, 21, 22, 24, 20, 29, 38, 39, 36, 109, 131, 122, 34, 35
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test, weftLine23_external_test, weftLine24_external_test, weftLine25_external_test, weftLine26_external_test, weftLine27_external_test, weftLine28_external_test, weftLine29_external_test, weftLine30_external_test, weftLine31_external_test, weftLine32_external_test, weftLine33_external_test, weftLine34_external_test, weftLine35_external_test, weftLine36_external_test, weftLine37_external_test, weftLine38_external_test, weftLine39_external_test, weftLine40_external_test, weftLine41_external_test, weftLine42_external_test, weftLine43_external_test, weftLine44_external_test, weftLine45_external_test, weftLine46_external_test, weftLine47_external_test, weftLine48_external_test, weftLine49_external_test, weftLine50_external_test, weftLine51_external_test, weftLine52_external_test, weftLine53_external_test, weftLine54_external_test, weftLine55_external_test, weftLine56_external_test, weftLine57_external_test, weftLine58_external_test, weftLine59_external_test, weftLine60_external_test, weftLine61_external_test, weftLine62_external_test, weftLine63_external_test, weftLine64_external_test, weftLine65_external_test, weftLine66_external_test, weftLine67_external_test, weftLine68_external_test, weftLine69_external_test, weftLine70_external_test, weftLine71_external_test, weftLine72_external_test, weftLine73_external_test, weftLine74_external_test, weftLine75_external_test, weftLine76_external_test, weftLine77_external_test, weftLine78_external_test, weftLine79_external_test, weftLine80_external_test, weftLine81_external_test, weftLine82_external_test, weftLine83_external_test, weftLine84_external_test, weftLine85_external_test, weftLine86_external_test, weftLine87_external_test, weftLine88_external_test, weftLine89_external_test, weftLine90_external_test, weftLine91_external_test, weftLine92_external_test, weftLine93_external_test, weftLine94_external_test, weftLine95_external_test, weftLine96_external_test, weftLine97_external_test, weftLine98_external_test, weftLine99_external_test = 109, 113, 114, 117, 124, 127, 128, 159, 206, 209, 208, 207, 226, 227, 252, 253, 21, 44, 50, 54, 52, 75, 78, 80, 48, 57, 42, 46, 29, 30, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 141, 22, 72, 23, 26, 15, 44, 65, 68, 98, 96, 94, 92, 90, 89, 88, 129, 133, 138, 163, 160, 182, 60, 49, 112, 153, 152, 162, 166, 165, 160, 79, 85, 86, 82, 205, 206, 207, 208, 210, 212, 68, 89, 91, 88, 246, 19, 21, 22, 24, 20, 29, 38, 39, 36, 109, 131, 122, 34, 35
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`
@@ -2534,6 +2594,7 @@ package	github.com/weft-gpu/weft/gpu	gpu_test	github.com/weft-gpu/weft		tests
 whole	aboveTie	f8d888ff06d6163f
 whole	addSmall	42a272c2d4c2d7d5	github.com/weft-gpu/weft/gpu
 whole	addTiny	252de521b6550218	github.com/weft-gpu/weft/gpu,math
+whole	addToPeer	b788bc792ce0f7f8	github.com/weft-gpu/weft/gpu
 whole	anyMemory	26d3fddb04d9c293	github.com/weft-gpu/weft/gpu
 whole	appendLocked	5db95bb66b72ef9c	github.com/weft-gpu/weft/gpu
 whole	appendLockedStandard	d0360a3d980ebc91	github.com/weft-gpu/weft/gpu,sync/atomic
@@ -2590,6 +2651,7 @@ whole	stride	a89d84005c3991f3
 whole	subsets	5c9eb3830b5abbad	github.com/weft-gpu/weft/gpu
 whole	sum	12a6050ee3795b82	github.com/weft-gpu/weft/gpu
 whole	total	1f6b21d83ecc349e	github.com/weft-gpu/weft/gpu
+whole	totals	d76304d5955e3851	github.com/weft-gpu/weft/gpu
 whole	twoScratches	68d03f585f6f3031	github.com/weft-gpu/weft/gpu
 whole	vectors	f3d1e7a25ffd5044	github.com/weft-gpu/weft/gpu
 whole	vote	df296e7e9f83796b	github.com/weft-gpu/weft/gpu
@@ -2622,62 +2684,63 @@ absent	uint32
 absent	uint64
 absent	uint8
 absent	uintptr
-kernel	github.com/weft-gpu/weft/gpu_test.appendLockedArgs	4 77 79 84
-kernel	github.com/weft-gpu/weft/gpu_test.appendLockedStandardArgs	5 74 77 85
-kernel	github.com/weft-gpu/weft/gpu_test.relayArgs	41 77
-kernel	github.com/weft-gpu/weft/gpu_test.standardAtomicsArgs	14 50-52 70-71 77 79-80 87-88 90
-kernel	github.com/weft-gpu/weft/gpu_test.storeThenLoadArgs	54 79
-kernel	github.com/weft-gpu/weft/gpu_test.addTinyArgs	2 75 83
-kernel	github.com/weft-gpu/weft/gpu_test.voteInBlockArgs	8 62 71 74 77 85
-kernel	github.com/weft-gpu/weft/gpu_test.rotateGridArgs	43 77 83-84
-kernel	github.com/weft-gpu/weft/gpu_test.reverseClusterArgs	42 77
-kernel	github.com/weft-gpu/weft/gpu_test.passRoundArgs	24-25 32 36 65 77 79 82-83
-kernel	github.com/weft-gpu/weft/gpu_test.sumArgs	57 79 83
-kernel	github.com/weft-gpu/weft/gpu_test.narrowArgs	18 22 49 75-77 79 83 86 89
-kernel	github.com/weft-gpu/weft/gpu_test.readInitialisedArgs	0 16 37 73 88
-kernel	github.com/weft-gpu/weft/gpu_test.widenFastArgs	68-69 75 83 86 89
-kernel	github.com/weft-gpu/weft/gpu_test.widenArgs	68 75 83 86 89
-kernel	github.com/weft-gpu/weft/gpu_test.sharedPiecesArgs	45-46 59 77
-kernel	github.com/weft-gpu/weft/gpu_test.dynamicSharedArgs	12 72 77 83 87
-kernel	github.com/weft-gpu/weft/gpu_test.weighArgs	58 66-67 75
-kernel	github.com/weft-gpu/weft/gpu_test.readTotalArgs	38 58 75
-kernel	github.com/weft-gpu/weft/gpu_test.vectorsArgs	60 72 75 77
-kernel	github.com/weft-gpu/weft/gpu_test.pipelineArgs	33 79 83
-kernel	github.com/weft-gpu/weft/gpu_test.prefetchesArgs	34 77 79
-kernel	github.com/weft-gpu/weft/gpu_test.waitForArgs	64 80
-kernel	github.com/weft-gpu/weft/gpu_test.packAllArgs	21 26 28-31 75 79 81 83 87 89
-kernel	github.com/weft-gpu/weft/gpu_test.findStepsArgs	15 21 23 53 77 87 89
-kernel	github.com/weft-gpu/weft/gpu_test.addSmallArgs	1 75 77
-kernel	github.com/weft-gpu/weft/gpu_test.badTileArgs	7 75 77
-kernel	github.com/weft-gpu/weft/gpu_test.voteArgs	35 61 63 71 74 76-78 87
-kernel	github.com/weft-gpu/weft/gpu_test.subsetsArgs	56 77 87
-kernel	github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[int32]	3 13 77
-kernel	github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint64]	3 13 77
-kernel	github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.BFloat16]	6 9-10 70 75 83 86
-kernel	github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.Float16]	6 9-10 70 75 83 86
-kernel	github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.BFloat16]	6 9 70 75 83 86
-kernel	github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.Float16]	6 9 70 75 83 86
-kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[float32]	11
-kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[float64]	11
-kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[int32]	11
-kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[int]	11
-kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[uint32]	11
-kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]	11
-kernel	github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.BFloat16]	17 27 48 55 71 75 77
-kernel	github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.Float16]	17 27 48 55 71 75 77
-kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float32]	19-20 83 86
-kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float64]	19-20 83 86
-kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int32]	19 83 86
-kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int64]	19 83 86
-kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint32]	19 83 86
-kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint64]	19 83 86
-kernel	github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int32]	35 39 77 87
-kernel	github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint64]	35 39 77 87
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float32]	35 40 77 87
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float64]	35 40 77 87
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int32]	35 40 77 87
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int]	35 40 77 87
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[uint32]	35 40 77 87
-kernel	github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]uint16]	35 47 70 77
-kernel	github.com/weft-gpu/weft/gpu_test.shufflesArgs[github.com/weft-gpu/weft/gpu_test.scalars]	35 44 47 70-71 75 77 81
+kernel	github.com/weft-gpu/weft/gpu_test.appendLockedArgs	5 79 81 86
+kernel	github.com/weft-gpu/weft/gpu_test.appendLockedStandardArgs	6 76 79 87
+kernel	github.com/weft-gpu/weft/gpu_test.relayArgs	42 79
+kernel	github.com/weft-gpu/weft/gpu_test.standardAtomicsArgs	15 51-53 72-73 79 81-82 89-90 92
+kernel	github.com/weft-gpu/weft/gpu_test.storeThenLoadArgs	55 81
+kernel	github.com/weft-gpu/weft/gpu_test.addTinyArgs	2 77 85
+kernel	github.com/weft-gpu/weft/gpu_test.voteInBlockArgs	9 64 73 76 79 87
+kernel	github.com/weft-gpu/weft/gpu_test.rotateGridArgs	44 79 85-86
+kernel	github.com/weft-gpu/weft/gpu_test.reverseClusterArgs	43 79
+kernel	github.com/weft-gpu/weft/gpu_test.passRoundArgs	25-26 33 37 67 79 81 84-85
+kernel	github.com/weft-gpu/weft/gpu_test.addToPeerArgs	3 60 77-78 82
+kernel	github.com/weft-gpu/weft/gpu_test.sumArgs	58 81 85
+kernel	github.com/weft-gpu/weft/gpu_test.narrowArgs	19 23 50 77-79 81 85 88 91
+kernel	github.com/weft-gpu/weft/gpu_test.readInitialisedArgs	0 17 38 75 90
+kernel	github.com/weft-gpu/weft/gpu_test.widenFastArgs	70-71 77 85 88 91
+kernel	github.com/weft-gpu/weft/gpu_test.widenArgs	70 77 85 88 91
+kernel	github.com/weft-gpu/weft/gpu_test.sharedPiecesArgs	46-47 61 79
+kernel	github.com/weft-gpu/weft/gpu_test.dynamicSharedArgs	13 74 79 85 89
+kernel	github.com/weft-gpu/weft/gpu_test.weighArgs	59 68-69 77
+kernel	github.com/weft-gpu/weft/gpu_test.readTotalArgs	39 59 77
+kernel	github.com/weft-gpu/weft/gpu_test.vectorsArgs	62 74 77 79
+kernel	github.com/weft-gpu/weft/gpu_test.pipelineArgs	34 81 85
+kernel	github.com/weft-gpu/weft/gpu_test.prefetchesArgs	35 79 81
+kernel	github.com/weft-gpu/weft/gpu_test.waitForArgs	66 82
+kernel	github.com/weft-gpu/weft/gpu_test.packAllArgs	22 27 29-32 77 81 83 85 89 91
+kernel	github.com/weft-gpu/weft/gpu_test.findStepsArgs	16 22 24 54 79 89 91
+kernel	github.com/weft-gpu/weft/gpu_test.addSmallArgs	1 77 79
+kernel	github.com/weft-gpu/weft/gpu_test.badTileArgs	8 77 79
+kernel	github.com/weft-gpu/weft/gpu_test.voteArgs	36 63 65 73 76 78-80 89
+kernel	github.com/weft-gpu/weft/gpu_test.subsetsArgs	57 79 89
+kernel	github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[int32]	4 14 79
+kernel	github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint64]	4 14 79
+kernel	github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.BFloat16]	7 10-11 72 77 85 88
+kernel	github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.Float16]	7 10-11 72 77 85 88
+kernel	github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.BFloat16]	7 10 72 77 85 88
+kernel	github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.Float16]	7 10 72 77 85 88
+kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[float32]	12
+kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[float64]	12
+kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[int32]	12
+kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[int]	12
+kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[uint32]	12
+kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]	12
+kernel	github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.BFloat16]	18 28 49 56 73 77 79
+kernel	github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.Float16]	18 28 49 56 73 77 79
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float32]	20-21 85 88
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float64]	20-21 85 88
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int32]	20 85 88
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int64]	20 85 88
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint32]	20 85 88
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint64]	20 85 88
+kernel	github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int32]	36 40 79 89
+kernel	github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint64]	36 40 79 89
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float32]	36 41 79 89
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float64]	36 41 79 89
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int32]	36 41 79 89
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int]	36 41 79 89
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[uint32]	36 41 79 89
+kernel	github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]uint16]	36 48 72 79
+kernel	github.com/weft-gpu/weft/gpu_test.shufflesArgs[github.com/weft-gpu/weft/gpu_test.scalars]	36 45 48 72-73 77 79 83
 `)

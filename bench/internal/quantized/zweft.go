@@ -117,7 +117,7 @@ var weftKernel_FP8 = cudaimpl.NewKernel(&cudaimpl.Code{
 		Params:     weftList2,
 		ParamBytes: 120,
 		Uses:       cudaimpl.Barriers,
-		Sites:      []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText3, "W"}, {weftText0, weftLine2, 0, weftText1, "ii"}, {weftText0, weftLine2, 0, weftText2, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText1, "ii"}, {weftText0, weftLine1, 0, weftText2, "ii"}},
 	},
 	PTX:    weftPTX(0),
 	Origin: weftOrigin(0),
@@ -139,7 +139,7 @@ var weftKernel_Int8 = cudaimpl.NewKernel(&cudaimpl.Code{
 		Params:     weftList2,
 		ParamBytes: 120,
 		Uses:       cudaimpl.Barriers,
-		Sites:      []cudaimpl.Site{{weftText0, weftLine3, 0, weftText1, "ii"}, {weftText0, weftLine3, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText3, "W"}, {weftText0, weftLine2, 0, weftText1, "ii"}, {weftText0, weftLine2, 0, weftText2, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText0, weftLine2, 0, weftText1, "ii"}, {weftText0, weftLine2, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText1, "ii"}, {weftText0, weftLine1, 0, weftText2, "ii"}},
 	},
 	PTX:    weftPTX(1),
 	Origin: weftOrigin(1),
@@ -167,7 +167,7 @@ var weftKernel_Int4 = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 136,
 		Uses:       cudaimpl.Barriers,
-		Sites:      []cudaimpl.Site{{weftText0, weftLine4, 0, weftText1, "ii"}, {weftText0, weftLine4, 0, weftText2, "ii"}, {weftText0, weftLine5, 0, weftText1, "ii"}, {weftText0, weftLine5, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText3, "W"}, {weftText0, weftLine2, 0, weftText1, "ii"}, {weftText0, weftLine2, 0, weftText2, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText0, weftLine3, 0, weftText1, "ii"}, {weftText0, weftLine3, 0, weftText2, "ii"}, {weftText0, weftLine4, 0, weftText1, "ii"}, {weftText0, weftLine4, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText1, "ii"}, {weftText0, weftLine1, 0, weftText2, "ii"}},
 	},
 	PTX:    weftPTX(2),
 	Origin: weftOrigin(2),
@@ -214,7 +214,7 @@ func _(p *[4][8]gpu.BFloat16) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "6d5b50c873d694cf",
+var weftPTX = cudaimpl.Bundle(weftBundle, "f7e426007179a94a",
 	"github.com/weft-gpu/weft/bench/internal/quantized/quantized.go: 17 1 11 1 11 1 1 3 7 1 4 2 4 1",
 )
 
@@ -233,10 +233,9 @@ const (
 	weftText0 = "github.com/weft-gpu/weft/bench/internal/quantized/quantized.go"
 	weftText1 = "runtime error: index out of range [%d] with length %d"
 	weftText2 = "runtime error: index out of range [%[1]d]"
-	weftText3 = "gpu: only some lanes reached this warp operation: lanes %#08x wait elsewhere"
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5 = 17, 64, 65, 29, 41, 46
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4 = 17, 65, 29, 41, 46
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
