@@ -56,6 +56,8 @@ func launchStore[T any](t *testing.T, ctx *cuda.Context, code *cudaimpl.Code) (i
 
 func TestTheBuildInformationTellsOfStaleCode(t *testing.T) {
 	originOf(weft+"/own", stale.Generic, factIn("own", "", "new", ""))
+	namesake := factIn("own", "", "other", "")
+	namesake.Package.Name = "own_test"
 	devicetest.Each(t, func(t *testing.T, ctx *cuda.Context) {
 		for _, tt := range []struct {
 			fact stale.Fact
@@ -65,6 +67,7 @@ func TestTheBuildInformationTellsOfStaleCode(t *testing.T) {
 			{factIn("shapes", "", "", runtime.GOOS+" && !fast"), ""},
 			{factIn("shapes", "", "", "goexperiment.unheardof"), ""},
 			{factIn("own", "", "new", ""), ""},
+			{namesake, ""},
 			{factIn("shapes", weft+"@v0.0.1", "", ""), "it is for " + weft + "@v0.0.1"},
 			{factIn("shapes", "", "", "fast"), `shapes.Scale as it is in builds with the tags "fast"`},
 			{factIn("shapes", "", "", "!"+runtime.GOARCH), "with the tags"},

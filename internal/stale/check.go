@@ -147,7 +147,7 @@ func ownSums(pkg Package) map[factKey]string {
 		}
 		for _, entry := range r.Entries {
 			for _, i := range entry.Facts {
-				if f := r.Facts[i]; entry.Role == Generic && f.Package.Path == pkg.Path {
+				if f := r.Facts[i]; entry.Role == Generic && f.Package.Path == pkg.Path && f.Package.Name == pkg.Name { // An external test has the same path.
 					sums[factKey{f.Kind, f.Name}] = f.Sum
 				}
 			}
