@@ -8,7 +8,7 @@ import (
 // are merged, only the segment that lies across their border changes.
 
 // The numbers of items are odd, so that a warp's threads start in different banks of shared memory.
-const maxMergeItems = 11
+const maxMergeItems = 15
 
 // mergeItems is how many elements a thread merges in shared memory. It is zero for a type too large for that.
 func mergeItems[T any]() int {
@@ -94,7 +94,7 @@ func mergeInRoom[T any, C Comparer[T]](t gpu.Thread, m merger[T, C, int32]) {
 	splits[me] = i
 	// The heads of the runs stay in registers. Past a run's end any element will do.
 	var items [maxMergeItems]T
-	head := func(i int32) T { return m.x[max(min(i, m.end-1), 0)] }
+	head := func(i int32) T { return m.x[min(uint32(i), uint32(len(m.x)-1))] }
 	j := m.mid + at - i
 	a, b := head(i), head(j)
 	for item := range each {
@@ -110,9 +110,7 @@ func mergeInRoom[T any, C Comparer[T]](t gpu.Thread, m merger[T, C, int32]) {
 	t.Sync()
 	mustAgree(at+each >= m.end || splits[me+1] == i)
 	for item := range each {
-		if at+item < m.end {
-			m.x[int32(me)*each+item] = items[item]
-		}
+		m.x[int32(me)*each+item] = items[item] // Past the end, nothing reads it.
 	}
 	t.Sync()
 }
@@ -126,19 +124,24 @@ func tileOf[T any](t gpu.Thread, n, group int) (base, limit, from, to int) {
 	return base, limit, from, min(from+mergeTile[T](), limit)
 }
 
-// copyTile has a block copy at most a tile. The loads have no branch between them, and so overlap.
-func copyTile[T any](t gpu.Thread, dst, src []T) {
-	n := min(len(dst), len(src))
+// loadTile has a block fill the room with n elements, and then with copies of the last. The loads have no branch between them, and so overlap.
+func loadTile[T any](t gpu.Thread, room []T, n int, element func(i int) T) {
 	if n == 0 {
 		return
 	}
 	var items [maxMergeItems]T
 	for item := range mergeItems[T]() {
-		items[item] = src[min(item*threads+t.Local().X, n-1)]
+		items[item] = element(min(item*threads+t.Local().X, n-1))
 	}
 	for item := range mergeItems[T]() {
-		if i := item*threads + t.Local().X; i < n {
-			dst[i] = items[item]
+		room[item*threads+t.Local().X] = items[item]
+	}
+}
+
+func storeTile[T any](t gpu.Thread, dst, room []T) {
+	for item := range mergeItems[T]() {
+		if i := item*threads + t.Local().X; i < len(dst) {
+			dst[i] = room[i]
 		}
 	}
 }
@@ -150,17 +153,16 @@ func sortTiles[T any, C Comparer[T]](t gpu.Thread, data []T, offsets []int, widt
 		return
 	}
 	_, _, from, to := tileOf[T](t, len(data), group)
-	copyTile(t, room, data[from:to])
-	near, n := layout{offsets, width}.near(t.Warp(), from, to), within(to-from, len(room))
+	n := within(to-from, len(room))
+	loadTile(t, room, n, func(i int) T { return data[from+i] })
+	near := layout{offsets, width}.near(t.Warp(), from, to)
 	t.Sync()
 
 	// Swaps of neighbours keep equal elements in order.
 	var items [maxMergeItems]T
 	own, heads := me*each, near.heads(from+me*each, each)
 	for item := range each {
-		if own+item < n {
-			items[item] = room[own+item]
-		}
+		items[item] = room[own+item]
 	}
 	for round := range each {
 		for pair := range (each - round%2) / 2 {
@@ -170,9 +172,7 @@ func sortTiles[T any, C Comparer[T]](t gpu.Thread, data []T, offsets []int, widt
 		}
 	}
 	for item := range each {
-		if own+item < n {
-			room[own+item] = items[item]
-		}
+		room[own+item] = items[item]
 	}
 	t.Sync()
 
@@ -181,7 +181,7 @@ func sortTiles[T any, C Comparer[T]](t gpu.Thread, data []T, offsets []int, widt
 		lo, hi := near.around(from + min(start+half*each, n))
 		mergeInRoom(t, inRoom(room, n, c, start, start+half*each, start+2*half*each, lo-from, hi-from))
 	}
-	copyTile(t, data[from:to], room)
+	storeTile(t, data[from:to], room)
 }
 
 // mergeRuns has each block write a tile of dst.
@@ -216,15 +216,22 @@ func mergeRuns[T any, C Comparer[T]](t gpu.Thread, dst, src []T, offsets []int, 
 			ends[w.Index()] = i
 		}
 	}
-	t.Sync()
+	if t.Sync(); len(src) == 0 {
+		return // It never is, and the loads below then need no checks.
+	}
 	i, j, n := ends[0], m.mid+from-ends[0], within(to-from, len(room))
 	mustAgree(i <= ends[1] && ends[1]-i <= n)
 	first := within(ends[1]-i, n)
-	copyTile(t, room[:first], src[i:])
-	copyTile(t, room[first:n], src[j:])
+	loadTile(t, room, n, func(at int) T {
+		start := within(i, len(src))
+		if at >= first {
+			start = within(j, len(src)) - first
+		}
+		return src[within(start+at, len(src)-1)]
+	})
 	t.Sync()
 	mergeInRoom(t, inRoom(room, n, c, 0, first, n, m.lo-i, first+within(m.hi-j, n)))
-	copyTile(t, dst[from:to], room)
+	storeTile(t, dst[from:to], room)
 }
 
 // source returns the position of the element that the merge puts at a place.

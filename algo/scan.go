@@ -78,41 +78,69 @@ func scan[T any, O Op[T]](s *cuda.Stream, dst, src cuda.Slice[T], op O, exclusiv
 
 //weft:kernel block=256 gpuonly
 func scanTiles[T any, O Op[T]](t gpu.Thread, dst, src []T, inPlace bool, op O, exclusive bool, words []uint64, values []T) {
-	g, b := waitingTilingOf[T](), board[T, O]{op, words, values}
+	b := board[T, unbroken[T, O]]{unbroken[T, O]{op}, words, values}
+	scanTile(t, waitingTilingOf[T](), dst, src, inPlace, itself[T]{}, op, exclusive, b, func(int) uint32 { return 0 })
+}
+
+// carrier combines what a scan hands on: a value, and with segments whether one has started. That is 0 or 1.
+type carrier[U, S any] interface {
+	Op[S]
+	Carry(v U, started uint32) S
+	Open(carried S) (v U, started uint32)
+}
+
+// unbroken is the carrier of a scan with no segments.
+type unbroken[U any, O Op[U]] struct{ op O }
+
+func (o unbroken[U, O]) Identity() U              { return o.op.Identity() }
+func (o unbroken[U, O]) Combine(a, b U) U         { return o.op.Combine(a, b) }
+func (unbroken[U, O]) Carry(v U, _ uint32) U      { return v }
+func (unbroken[U, O]) Open(carried U) (U, uint32) { return carried, 0 }
+
+// scanTile scans the tile that the block claims. For the strip at an index, headsFrom has a bit for each of the thread's items that starts a segment.
+func scanTile[T, U, S any, A accumulator[T, U, T], O Op[U], C carrier[U, S]](t gpu.Thread, g tiling, dst, src []T, inPlace bool, a A, op O, exclusive bool, b board[S, C], headsFrom func(start int) uint32) {
 	// Blocks start nearly in order, so this tile or a neighbour's is the one that each will claim.
 	if inPlace {
 		prefetch(t, dst, t.Block().X*g.tile(), g.tile())
 	} else {
 		prefetch(t, src, t.Block().X*g.tile(), g.tile())
 	}
-	tile := within(b.claim(t), len(dst)/g.tile())
+	tile, join := within(b.claim(t), len(dst)/g.tile()), b.op
 	start := tile*g.tile() + t.Warp().Index()*g.strip()
 
-	var items [maxRows][maxRun]T
+	var items [maxRows][maxRun]U
 	for row := range g.rows {
 		for item := range g.run {
 			items[row][item] = op.Identity()
 		}
 	}
 	if inPlace {
-		g.each(t, start, len(dst), func(row, item, i int) { items[row][item] = dst[i] })
+		g.each(t, start, len(dst), func(row, item, i int) { items[row][item] = a.of(i, dst[i]) })
 	} else {
-		g.each(t, start, len(src), func(row, item, i int) { items[row][item] = src[i] })
+		g.each(t, start, len(src), func(row, item, i int) { items[row][item] = a.of(i, src[i]) })
 	}
-	// The strip is scanned before the wait, across which only its items then need registers.
-	ofStrip := op.Identity()
+	// The strip is scanned before the wait, across which only its items then need registers, with
+	// a bit for each that no earlier strip is in its segment.
+	heads, settled, ofStrip := headsFrom(start), uint32(0), join.Identity()
 	for row := range g.rows {
-		ofRun := items[row][0]
+		ofRun := join.Carry(items[row][0], heads>>(row*maxRun)&1)
 		for item := 1; item < g.run; item++ {
-			ofRun = op.Combine(ofRun, items[row][item])
+			ofRun = join.Combine(ofRun, join.Carry(items[row][item], heads>>(row*maxRun+item)&1))
 		}
-		inRow, ofRow := scanLanes(t.Warp(), ofRun, op, gpu.WarpSize)
-		sofar := op.Combine(ofStrip, inRow)
+		inRow, ofRow := scanLanes(t.Warp(), ofRun, join, gpu.WarpSize)
+		sofar, started := join.Open(join.Combine(ofStrip, inRow))
 		for item := range g.run {
+			if heads>>(row*maxRun+item)&1 != 0 {
+				sofar, started = op.Identity(), 1
+			}
 			sofar = advance(&items[row][item], sofar, items[row][item], op, exclusive)
+			settled |= started << (row*maxRun + item)
 		}
-		ofStrip = op.Combine(ofStrip, ofRow)
+		ofStrip = join.Combine(ofStrip, ofRow)
 	}
 	earlier := b.before(t, tile, ofStrip)
-	g.each(t, start, len(dst), func(row, item, i int) { dst[i] = op.Combine(earlier, items[row][item]) })
+	g.each(t, start, len(dst), func(row, item, i int) {
+		v, _ := join.Open(join.Combine(earlier, join.Carry(items[row][item], settled>>(row*maxRun+item)&1)))
+		dst[i] = a.result(v)
+	})
 }

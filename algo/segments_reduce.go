@@ -79,8 +79,8 @@ func reduceEach[T, U, R any, A accumulator[T, U, R], O Op[U]](s *cuda.Stream, ds
 	launch := func(shape cuda.Shape, totals cuda.Slice[U]) error {
 		return launchReduceSegments(s, shape, dst, src, totals, by.offsets, by.width, span, each, a, op)
 	}
-	if err := launch(noThreads(), cuda.Slice[U]{}); err != nil || onHost(s) {
-		return runOnHost(s, err, func() error {
+	if onHost(s) {
+		return runOnHost(s, launch(noThreads(), cuda.Slice[U]{}), func() error {
 			return reduceOnHost(cudaimpl.Elems(dst), cudaimpl.Elems(src), by.onHost(), a, op, host)
 		}, dst.WriteOnly(), src.ReadOnly(), by.offsets)
 	}

@@ -83,7 +83,7 @@ type tail[U any] struct {
 	started uint32
 }
 
-// tails makes a scan of segments an ordinary one.
+// tails is the carrier that makes a scan of segments an ordinary one.
 type tails[U any, O Op[U]] struct{ op O }
 
 func (o tails[U, O]) Identity() tail[U] { return tail[U]{v: o.op.Identity()} }
@@ -95,51 +95,17 @@ func (o tails[U, O]) Combine(a, b tail[U]) tail[U] {
 	return tail[U]{o.op.Combine(a.v, b.v), a.started}
 }
 
-// scanSegments follows [scanTiles].
-//
+func (tails[U, O]) Carry(v U, started uint32) tail[U] { return tail[U]{v, started} }
+func (tails[U, O]) Open(carried tail[U]) (U, uint32)  { return carried.v, carried.started }
+
 //weft:kernel block=256 gpuonly
 func scanSegments[T, U any, A accumulator[T, U, T], O Op[U]](t gpu.Thread, dst, src []T, inPlace bool, offsets []int, width int, a A, op O, exclusive bool, words []uint64, values []tail[U]) {
-	g, w, join := tilingOf[U](), t.Warp(), tails[U, O]{op}
-	b := board[tail[U], tails[U, O]]{join, words, values}
-	tile := within(b.claim(t), len(dst)/g.tile())
-	start := tile*g.tile() + w.Index()*g.strip()
-
-	var items [maxRows][maxRun]U
-	for row := range g.rows {
-		for item := range g.run {
-			items[row][item] = op.Identity()
+	g, w, b := tilingOf[U](), t.Warp(), board[tail[U], tails[U, O]]{tails[U, O]{op}, words, values}
+	scanTile(t, g, dst, src, inPlace, a, op, exclusive, b, func(start int) (heads uint32) {
+		near := layout{offsets, width}.near(w, start, start+g.strip())
+		for row := range g.rows {
+			heads |= near.heads(start+(row*gpu.WarpSize+w.Lane())*g.run, g.run) << (row * maxRun)
 		}
-	}
-	if inPlace {
-		g.each(t, start, len(dst), func(row, item, i int) { items[row][item] = a.of(i, dst[i]) })
-	} else {
-		g.each(t, start, len(src), func(row, item, i int) { items[row][item] = a.of(i, src[i]) })
-	}
-	// Each has a bit for an item: that it starts a segment, and that no earlier strip is in its segment.
-	var heads, settled uint32
-	near := layout{offsets, width}.near(w, start, start+g.strip())
-	for row := range g.rows {
-		heads |= near.heads(start+(row*gpu.WarpSize+w.Lane())*g.run, g.run) << (row * maxRun)
-	}
-	ofStrip := join.Identity()
-	for row := range g.rows {
-		ofRun := join.Identity()
-		for item := range g.run {
-			ofRun = join.Combine(ofRun, tail[U]{items[row][item], heads >> (row*maxRun + item) & 1})
-		}
-		inRow, ofRow := scanLanes(w, ofRun, join, gpu.WarpSize)
-		sofar := join.Combine(ofStrip, inRow)
-		for item := range g.run {
-			if heads>>(row*maxRun+item)&1 != 0 {
-				sofar = tail[U]{op.Identity(), 1}
-			}
-			sofar.v = advance(&items[row][item], sofar.v, items[row][item], op, exclusive)
-			settled |= sofar.started << (row*maxRun + item)
-		}
-		ofStrip = join.Combine(ofStrip, ofRow)
-	}
-	earlier := b.before(t, tile, ofStrip)
-	g.each(t, start, len(dst), func(row, item, i int) {
-		dst[i] = a.result(join.Combine(earlier, tail[U]{items[row][item], settled >> (row*maxRun + item) & 1}).v)
+		return heads
 	})
 }
