@@ -27,9 +27,19 @@ func (at *spot) place(item int32) (column int) {
 	return column
 }
 
+// secondRun is place(run) for a lane that has the first.
+func (at *spot) secondRun() int {
+	if gap := int32(at.gap); gap < at.room {
+		return int(uint32(gap))
+	}
+	return 0
+}
+
 // byRuns reports whether an operand can have wide accesses here.
 func (at *spot) byRuns(slot int) bool {
-	return at.tracks[slot].access == byRun && at.has(run-1) && at.has(run) == at.has(items-1)
+	// The row must end within neither run. As one test, that makes one branch.
+	first, second := uint32(at.room-1), uint32(at.room-1-int32(at.gap))
+	return min(first, second) >= run-1 && at.tracks[slot].access == byRun
 }
 
 type word interface {
@@ -59,8 +69,7 @@ func fetch[W word](at *spot, slot int, memory []byte) (p packed) {
 	k, offset, size := &at.tracks[slot], at.offsets[slot], sizeOf[W]()
 	switch {
 	case at.byRuns(slot):
-		loadRun[W](&p, 0, memory, offset)
-		loadRun[W](&p, size, memory, offset+at.place(run)*size)
+		return fetchRuns[W](at, slot, memory)
 	case k.access == byConstant:
 		for i := range 2 * size {
 			p[i] = uint32(k.start >> (i % 2 * 32))
@@ -70,6 +79,12 @@ func fetch[W word](at *spot, slot int, memory []byte) (p packed) {
 			pack(&p, item, raw.Load[W](memory, offset+at.place(int32(item))*k.stride))
 		}
 	}
+	return p
+}
+
+func fetchRuns[W word](at *spot, slot int, memory []byte) (p packed) {
+	loadRun[W](&p, 0, memory, at.offsets[slot])
+	loadRun[W](&p, sizeOf[W](), memory, at.offsets[slot]+at.secondRun()*sizeOf[W]())
 	return p
 }
 
@@ -204,7 +219,7 @@ func storeAs[W word, T any](at *spot, memory []byte, v *[items]T) {
 
 // fetchNumbers is for an operand in any format that widens to C.
 func fetchNumbers[C wide](at *spot, slot int, memory []byte) packed {
-	switch size := at.tracks[slot].size; {
+	switch size := int32(at.tracks[slot].size); {
 	case sizeOf[C]() == 8 && (isFloat[C]() || size == 8):
 		return fetch[uint64](at, slot, memory)
 	case size == 4:
@@ -215,18 +230,34 @@ func fetchNumbers[C wide](at *spot, slot int, memory []byte) packed {
 	return fetch[uint8](at, slot, memory)
 }
 
+// fetchBoth is fetchNumbers for the first two sources. In the usual case no branch comes between
+// their loads. After one, ptxas copies the first's registers, and so waits for them.
+func fetchBoth[C wide](at *spot, x, y []byte) (packed, packed) {
+	switch size := int32(at.tracks[1].size); {
+	case !at.byRuns(1) || !at.byRuns(2) || size != int32(at.tracks[2].size):
+		return fetchNumbers[C](at, 1, x), fetchNumbers[C](at, 2, y)
+	case sizeOf[C]() == 8 && (isFloat[C]() || size == 8):
+		return fetchRuns[uint64](at, 1, x), fetchRuns[uint64](at, 2, y)
+	case size == 4:
+		return fetchRuns[uint32](at, 1, x), fetchRuns[uint32](at, 2, y)
+	case isFloat[C]() || size == 2:
+		return fetchRuns[uint16](at, 1, x), fetchRuns[uint16](at, 2, y)
+	}
+	return fetchRuns[uint8](at, 1, x), fetchRuns[uint8](at, 2, y)
+}
+
 func widen[C wide](p *packed, f format) (v [items]C) {
 	switch {
-	case sizeOf[C]() == 8 && (isFloat[C]() || f.size == 8):
+	case sizeOf[C]() == 8 && (isFloat[C]() || int32(f.size) == 8):
 		unpackAll(&v, p, raw.Cast[C, uint64])
-	case isFloat[C]() && f.size == 4:
+	case isFloat[C]() && int32(f.size) == 4:
 		unpackAll(&v, p, func(w uint32) C { return C(math.Float32frombits(w)) })
 	case isFloat[C]() && f.kind == bfloatKind:
 		unpackAll(&v, p, func(w uint16) C { return C(gpu.BFloat16FromBits(w).Float32()) })
 	case isFloat[C]():
 		unpackAll(&v, p, func(w uint16) C { return C(gpu.Float16FromBits(w).Float32()) })
 	default:
-		switch f.size {
+		switch int32(f.size) {
 		case 4:
 			unpackAll(&v, p, func(w uint32) C { return C(w) })
 		case 2:
@@ -254,6 +285,20 @@ func loadNumbers[C wide](at *spot, slot int, memory []byte) [items]C {
 	return widen[C](&p, at.tracks[slot].format)
 }
 
+// loadRuns is for a lane that has all its items, of an operand that holds C and is accessed by runs.
+func loadRuns[C wide](at *spot, slot int, memory []byte) [items]C {
+	var p packed
+	size := sizeOf[C]()
+	for i := range 2 {
+		if offset := at.offsets[slot] + i*at.gap*size; size == 4 {
+			loadRun[uint32](&p, i*size, memory, offset)
+		} else {
+			loadRun[uint64](&p, i*size, memory, offset)
+		}
+	}
+	return widen[C](&p, format{size: size})
+}
+
 // narrow returns the bits of items in a format that widens to C, or as bools.
 func narrow[C wide](v *[items]C, f format) (bits [items]uint64) {
 	all := func(convert func(C) uint64) {
@@ -266,7 +311,7 @@ func narrow[C wide](v *[items]C, f format) (bits [items]uint64) {
 		all(func(v C) uint64 { return oneIf[uint64](v != 0) })
 	case sizeOf[C]() == 8:
 		all(raw.Cast[uint64, C])
-	case f.size == 4:
+	case int32(f.size) == 4:
 		all(func(v C) uint64 { return uint64(math.Float32bits(float32(v))) })
 	case f.kind == bfloatKind:
 		all(func(v C) uint64 { return uint64(gpu.ToBFloat16(float32(v)).Bits()) })
@@ -278,7 +323,7 @@ func narrow[C wide](v *[items]C, f format) (bits [items]uint64) {
 
 // putNumbers has code only for the sizes that narrow can give for C.
 func putNumbers[C wide](at *spot, memory []byte, bits *[items]uint64) {
-	switch size := at.tracks[0].size; {
+	switch size := int32(at.tracks[0].size); {
 	case size == 1:
 		put[uint8](at, memory, bits)
 	case sizeOf[C]() == 8 && (isFloat[C]() || size == 8):

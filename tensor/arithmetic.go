@@ -159,7 +159,7 @@ func calculate[C wide](t gpu.Thread, dst, x, y []byte, p plan, o operation) {
 	if !some {
 		return
 	}
-	first, second := fetchNumbers[C](&at, 1, x), fetchNumbers[C](&at, 2, y)
+	first, second := fetchBoth[C](&at, x, y)
 	a, b := widen[C](&first, p.tracks[1].format), widen[C](&second, p.tracks[2].format)
 	switch {
 	case !o.divides():

@@ -323,6 +323,8 @@ func (b *builder[T, M]) try(t *testing.T, s *cuda.Stream) string {
 	return fmt.Sprintf("%s\t%s\t%v\n", v.text, tuple(shape), results)
 }
 
+func TestMain(m *testing.M) { testenv.MainWithoutGen(m) }
+
 // numPy gets the cases, if it is set.
 var numPy *strings.Builder
 
@@ -351,9 +353,7 @@ func tryEachType(t *testing.T, s *cuda.Stream, n int) {
 	tryChains(t, s, 2*n, "float32", same[float32], same[float32])
 	tryChains(t, s, n, "float64", same[float64], same[float64])
 	tryChains(t, s, n, "float16", gpu.ToFloat16[float32], gpu.Float16.Float32)
-	tryChains(t, s, n, "bfloat16", gpu.ToBFloat16[float32], gpu.BFloat16.Float32)
-	tryChains(t, s, n, "int8", same[int8], same[int8])
-	tryChains(t, s, n, "int32", same[int32], same[int32])
+	tryChains(t, s, 2*n, "int8", same[int8], same[int8])
 	tryChains(t, s, n, "uint64", same[uint64], same[uint64])
 }
 

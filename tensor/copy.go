@@ -17,27 +17,33 @@ func (t Tensor[T]) Copy(s *cuda.Stream, src Tensor[T]) error {
 
 // CopyFrom copies src, in row-major order, to t. The caller may change src as soon as it returns.
 func (t Tensor[T]) CopyFrom(s *cuda.Stream, src []T) error {
-	a := t.array()
-	if a.err == nil && len(src) != a.len {
-		return report(s, "upload", fmt.Errorf("the shape %v has %d elements, and the source %d", a.shape, a.len, len(src)))
+	return t.array().copyFrom(s, memory.BytesOf(src), len(src))
+}
+
+func (a array) copyFrom(s *cuda.Stream, src []byte, n int) error {
+	if a.err == nil && n != a.len {
+		return report(s, "upload", fmt.Errorf("the shape %v has %d elements, and the source %d", a.shape, a.len, n))
 	}
-	return report(s, "upload", a.upload(s, memory.BytesOf(src), a.shape))
+	return report(s, "upload", a.upload(s, src, a.shape))
 }
 
 // Fill sets every element to v.
 func (t Tensor[T]) Fill(s *cuda.Stream, v T) error {
-	if t.IsContiguous() {
-		return sliceOf[T](t.array().span()).Fill(s, v)
+	a := t.array()
+	if a.contiguous() {
+		return sliceOf[T](a.view).Fill(s, v)
 	}
-	return report(s, "fill", t.array().upload(s, memory.BytesOf([]T{v}), nil))
+	return report(s, "fill", a.upload(s, memory.BytesOf([]T{v}), nil))
 }
 
 // Clone returns a contiguous copy of t in new device memory.
 func (t Tensor[T]) Clone(s *cuda.Stream) (Tensor[T], error) {
-	if err := t.Err(); err != nil {
-		return Failed[T](err), s.Fail(err)
-	}
-	return assembled[T](s, "clone", t.Shape(), func(dst array) error { return assign(s, dst, t.array()) })
+	a := t.array().clone(s, allocate[T])
+	return tensorOf[T](a), a.err
+}
+
+func (a array) clone(s *cuda.Stream, alloc allocator) array {
+	return alloc.assemble(s, "clone", a.layout, a.elem, func(dst array) error { return assign(s, dst, a) })
 }
 
 // Concat returns a contiguous tensor in new device memory, which has the parts one after another along
@@ -47,14 +53,16 @@ func Concat[T any](s *cuda.Stream, axis int, parts ...Tensor[T]) (Tensor[T], err
 	for i, part := range parts {
 		arrays[i] = part.array()
 	}
-	shape, axis, err := joinedShape(axis, arrays)
-	if err = report(s, "concat", err); err != nil {
-		return Failed[T](err), err
-	}
-	return assembled[T](s, "concat", shape, func(dst array) (err error) {
-		for at := 0; len(arrays) > 0 && err == nil; arrays = arrays[1:] {
-			end := at + arrays[0].shape[axis]
-			err, at = assign(s, dst.slice(axis, at, end), arrays[0]), end
+	a := concat(s, axis, arrays, sizeOf[T](), allocate[T])
+	return tensorOf[T](a), a.err
+}
+
+func concat(s *cuda.Stream, axis int, parts []array, elem int, alloc allocator) array {
+	shape, axis, err := joinedShape(axis, parts)
+	return alloc.assemble(s, "concat", &layout{shape: shape, err: err}, elem, func(dst array) (err error) {
+		for at := 0; len(parts) > 0 && err == nil; parts = parts[1:] {
+			end := at + parts[0].shape[axis]
+			err, at = assign(s, dst.slice(axis, at, end), parts[0]), end
 		}
 		return err
 	})
@@ -83,21 +91,33 @@ func joinedShape(asked int, parts []array) (shape []int, axis int, err error) {
 	return shape, axis, err
 }
 
-// assembled returns a new tensor whose elements fill has written.
-func assembled[T any](s *cuda.Stream, op string, shape []int, fill func(array) error) (Tensor[T], error) {
-	n, _ := count(shape) // The caller has checked it.
+// allocator is allocate for some type.
+type allocator func(s *cuda.Stream, n int) (memory.View, error)
+
+func allocate[T any](s *cuda.Stream, n int) (memory.View, error) {
 	d, err := cuda.AllocUninit[T](s, n)
-	a := rowMajorOf(memory.ViewOf(d), sizeOf[T](), shape)
+	return memory.Slice[T](d).View(), err
+}
+
+// assemble returns a new tensor whose elements fill has written. Of the layout it takes only a checked shape, or an error.
+func (alloc allocator) assemble(s *cuda.Stream, op string, like *layout, elem int, fill func(array) error) array {
+	if like.err != nil {
+		return failed(report(s, op, like.err))
+	}
+	n, _ := count(like.shape)
+	v, err := alloc(s, n)
+	a := rowMajorOf(v, elem, like.shape)
 	if err == nil {
 		err = fill(a)
 	}
-	if err = report(s, op, err); err != nil {
-		_ = d.Close() // the first error is the one to know
-		return Failed[T](err), err
+	if err != nil {
+		_ = v.Close() // the first error is the one to know
+		return failed(report(s, op, err))
 	}
-	return tensorOf[T](a), nil
+	return a
 }
 
+//go:noinline
 func report(s *cuda.Stream, op string, err error) error {
 	return s.Fail(named(op, err))
 }

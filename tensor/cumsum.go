@@ -44,26 +44,38 @@ func (sc scan) whole(s *cuda.Stream, dst, src operand) error {
 		start.bits = 1 << (8*sc.wide.size - 1)
 	}
 	j := sc.job(s, sc.axis, dst, src, start)
-	each := j.longestPart(dst.len)
-	if length <= each {
+	defer j.free()
+	each := j.part(dst.len)
+	if length <= 2*each {
 		return j.scanWith(sc, dst.len)
 	}
-	parts, shape := (length-1)/each, slices.Clone(dst.shape)
-	shape[sc.axis] = parts
+	parts, shape := length/each, slices.Clone(dst.shape)
+	shape[sc.axis] = parts + 1
 	return withScratch(s, shape, sc.wide.size, func(scratch array) error {
-		totals := operand{array: scratch, kind: sc.wide.kind}
-		sums := newReduction("CumSum", []int{sc.axis + 1}, sc.parts(src, 0, parts, each)).by(summerFor(sc.wide, nothing(), 1), false)
-		err := sums.run(s, totals, sums.inputs)
-		if err == nil {
-			err = sc.whole(s, totals, totals)
-		}
-		for _, piece := range []struct {
-			first, parts, each int
-			before             operand
-		}{{0, 1, each, start}, {each, parts - 1, each, sc.parts(totals, 0, parts-1, 1)}, {parts * each, 1, length - parts*each, sc.parts(totals, parts-1, 1, 1)}} {
-			if to := sc.parts(dst, piece.first, piece.parts, piece.each); err == nil && to.len > 0 {
-				err = sc.job(s, sc.axis+1, to, sc.parts(src, piece.first, piece.parts, piece.each), piece.before).scanWith(sc, to.len)
+		before := operand{array: scratch, kind: sc.wide.kind}
+		for _, n := range []struct {
+			*node
+			first, parts int
+		}{
+			{scalar(start), 0, 1},
+			{newReduction("CumSum", []int{sc.axis + 1}, sc.parts(src, 0, parts, each)).by(summerFor(sc.wide, nothing(), 1)), 1, parts},
+		} {
+			if err := n.run(s, sc.parts(before, n.first, n.parts, 1), n.inputs); err != nil {
+				return err
 			}
+		}
+		piece := func(first, parts, n int) error {
+			to := sc.parts(dst, first*each, parts, n)
+			j := sc.job(s, sc.axis+1, to, sc.parts(src, first*each, parts, n), sc.parts(before, first, parts, 1))
+			defer j.free()
+			return j.scanWith(sc, to.len)
+		}
+		err := sc.whole(s, before, before)
+		if err == nil {
+			err = piece(0, parts, each)
+		}
+		if err == nil && length%each > 0 {
+			err = piece(parts, 1, length%each)
 		}
 		return err
 	})
@@ -81,6 +93,7 @@ func (sc scan) job(s *cuda.Stream, axis int, dst, src, before operand) *job {
 	folded[axis] = true
 	j := newJob(s, dst.shape, folded, dst, []operand{src, before})
 	j.simplify(false)
+	j.lengthen(0, 16)
 	if i := slices.IndexFunc(j.legs, func(l leg) bool { return l.folded }); i > 1 {
 		j.move(i, 1)
 	}
@@ -91,13 +104,14 @@ func (sc scan) job(s *cuda.Stream, axis int, dst, src, before operand) *job {
 	return j
 }
 
-// longestPart gives a GPU enough threads for n elements, and no thread too many steps. The CPU device has wider sums instead.
-func (j *job) longestPart(n int) int {
-	const busy, few = 1 << 16, 32
+// part returns a length that gives a GPU enough threads for n elements, and no thread too many
+// steps even if it is doubled. The CPU device has wider sums instead.
+func (j *job) part(n int) int {
+	const busy, few = 1 << 17, 16
 	if j.onHost || n == 0 {
 		return maxLen
 	}
-	steps := min(max(n/items/busy, few), maxSteps)
+	steps := min(max(n/items/busy, few), maxSteps/2)
 	if j.folding.alongRows {
 		return steps * items << warpBits
 	}

@@ -25,7 +25,7 @@ package tensor
 //
 //	expr.go, evaluate.go    a node, and memory for the nodes within it
 //	job.go                  its dimensions, put in order and joined
-//	elementwise.go, fold.go, cumsum.go
+//	elementwise.go, fold*.go, cumsum.go
 //	                        tiles, dealt to threads by a plan (plan.go)
 //	access_gpu.go, access_host.go
 //	                        a tile's elements, in a kernel or in a loop on the CPU device

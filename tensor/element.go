@@ -36,7 +36,7 @@ type format struct {
 	kind kind
 }
 
-type kind int
+type kind uint8
 
 const (
 	otherKind kind = iota

@@ -11,6 +11,7 @@ func elementwise(name string, k kernel, inputs ...operand) *node {
 	n.broadcasts, n.inPlace = true, true
 	n.run = func(s *cuda.Stream, dst operand, in []operand) error {
 		j := newJob(s, dst.shape, nil, dst, in)
+		defer j.free()
 		if dst.len == 0 {
 			return j.check(k)
 		}
@@ -24,6 +25,7 @@ func elementwise(name string, k kernel, inputs ...operand) *node {
 const hostRows = 32
 
 func (j *job) mapWith(k kernel) error {
+	j.lengthen(run, 16)
 	lanes, hostWidth := uint(threadBits), hostTile
 	// Where a source is transposed, a block or a unit takes a narrow tile from many rows. It then uses all of each line that it
 	// brings into the cache, and needs no shared memory.
@@ -59,7 +61,10 @@ func (j *job) across() (closest int) {
 
 // own returns a thread's spot in a launch of mapWith, and whether it has any items.
 func (p *plan) own(t gpu.Thread) (spot, bool) {
-	group, tile := p.tiles.divide(t.Block().X)
+	group, tile := 0, t.Block().X
+	if p.rank > 0 {
+		group, tile = p.tiles.divide(tile)
+	}
 	lane, rest := splitBits(uint32(t.Local().X), p.laneBits)
 	row := group*int(uint32(threads)>>(p.laneBits&31)) + int(rest)
 	at := p.spot(row, tile, lane)

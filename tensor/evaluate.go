@@ -54,6 +54,10 @@ func (a array) coincides(b array) bool {
 	return a.elem == b.elem && a.view.Addr() == b.view.Addr() && a.stridesMatch(b)
 }
 
+func (n *node) eval(s *cuda.Stream, alloc allocator) array {
+	return alloc.assemble(s, n.name, &n.layout, n.result.size, func(dst array) error { return n.set(s, operand{array: dst, kind: n.result.kind}) })
+}
+
 func (n *node) download(s *cuda.Stream, dst []byte) error {
 	switch {
 	case n.err != nil:

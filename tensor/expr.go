@@ -48,6 +48,9 @@ func Custom[T, A any](name string, shape []int, f func(s *cuda.Stream, dst Tenso
 	for i, x := range operands {
 		inputs[i] = anyOperand(x)
 	}
+	if f == nil {
+		inputs = []operand{{array: refusal("%s: the function is nil", name)}}
+	}
 	return exprOf[T](custom(name, shape, inputs, func(s *cuda.Stream, dst operand, in []operand) error {
 		tensors := make([]Tensor[A], len(in))
 		for i := range in {
@@ -59,16 +62,13 @@ func Custom[T, A any](name string, shape []int, f func(s *cuda.Stream, dst Tenso
 
 // Set queues the work that gives t the value of e, broadcast to t's shape. It may be among e's tensors, or overlap them.
 func (t Tensor[T]) Set(s *cuda.Stream, e Expr[T]) error {
-	return s.Fail(e.node().set(s, t.operand(nil)))
+	return s.Fail(e.node().set(s, tensorOperand(t.d, reflect.TypeFor[T]())))
 }
 
 // Eval queues the work that puts the result in a new, contiguous tensor.
 func (e Expr[T]) Eval(s *cuda.Stream) (Tensor[T], error) {
-	n := e.node()
-	if n.err != nil {
-		return failedOn[T](s, failed(n.err))
-	}
-	return assembled[T](s, n.name, n.shape, func(dst array) error { return n.set(s, operand{array: dst, kind: n.result.kind}) })
+	a := e.node().eval(s, allocate[T])
+	return tensorOf[T](a), a.err
 }
 
 // Value waits for a result that has one element, and returns that.
@@ -82,7 +82,7 @@ func (e Expr[T]) Value(s *cuda.Stream) (T, error) {
 func (e Expr[T]) KeepDims() Expr[T] { return Expr[T]{n: e.node().keepDims()} }
 
 // Shape returns that of the result.
-func (e Expr[T]) Shape() []int { return slices.Clone(e.node().shape) }
+func (e Expr[T]) Shape() []int { return append([]int{}, e.node().shape...) }
 
 // Err says why the expression could not be made, or returns nil.
 func (e Expr[T]) Err() error { return e.node().err }
@@ -90,16 +90,24 @@ func (e Expr[T]) Err() error { return e.node().err }
 // String gives the shape or the error. To print the elements, call [Expr.Eval].
 func (e Expr[T]) String() string { return e.node().String() }
 
-func (e Expr[T]) node() *node {
-	if e.n == nil {
+func (e Expr[T]) node() *node { return e.n.orZero() }
+
+//go:noinline
+func (n *node) orZero() *node {
+	if n == nil {
 		return &node{layout: *refusal("the expression is a zero Expr").layout}
 	}
-	return e.n
+	return n
 }
 
 func (e Expr[T]) operand(*T) operand { return e.node().operand() }
 
-func (t Tensor[T]) operand(*T) operand { return operand{array: t.array(), kind: formatOf[T]().kind} }
+func (t Tensor[T]) operand(*T) operand { return tensorOperand(t.d, reflect.TypeFor[T]()) }
+
+func tensorOperand(d memory.Described, t reflect.Type) operand {
+	f := formatFor(t)
+	return operand{array: arrayOf(d, f.size), kind: f.kind}
+}
 
 // anyOperand is for operations that take only tensors.
 func anyOperand[T any](x Operand[T]) operand {
@@ -244,6 +252,7 @@ func custom(name string, shape []int, inputs []operand, run func(*cuda.Stream, o
 	return n.withShape(slices.Clone(shape))
 }
 
+//go:noinline
 func (n *node) operand() operand {
 	return operand{array: array{layout: &n.layout, elem: n.result.size}, kind: n.result.kind, node: n}
 }

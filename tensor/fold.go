@@ -1,13 +1,6 @@
 package tensor
 
-import (
-	"fmt"
-	"slices"
-
-	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/gpu"
-	"github.com/weft-gpu/weft/internal/raw"
-)
+import "slices"
 
 // A reduction walks its sources in the order of their memory. Either the rows are among what is folded, and all of a
 // tile adds to one result, or each column has a result of its own. A step is one tile. Where a result has many
@@ -16,11 +9,16 @@ import (
 // maxSteps bounds what is added up one after another, so a long sum of floats keeps its digits.
 const maxSteps = 256
 
+// hostSteps is the same for the CPU device, whose parts have up to as many subtotals.
+const hostSteps = 64
+
 // folding is what a kernel knows of a reduction, beside its plan.
 type folding struct {
 	alongRows bool
 	// resumes says that the source is totals, and partial that the destination is.
 	resumes, partial bool
+	// quick says that the kernel has a loop for a source that needs no widening and is accessed by runs, and that this is one.
+	quick bool
 	// The plan's rows are so many outputs, each of a depth.
 	outputs, depth int
 	// An output's steps are dealt to 2^turnBits threads, which in each part take so many each.
@@ -28,9 +26,8 @@ type folding struct {
 	turnBits    uint
 	parts       divisor
 	partStride  int
-	// A lap is the steps along one leg. Within one, a thread's next step is so many bytes and columns on.
+	// A lap is the steps along one leg. Within one, a thread's next step is so many columns on.
 	lap     divisor
-	bytes   [slots]int
 	columns int
 }
 
@@ -41,66 +38,11 @@ type folder interface {
 	totalSize() int
 }
 
-// reduction says how to reduce, unless its node has an error.
-type reduction struct {
-	*node
-	folded []bool
-	// whole is the shape of the sources, and terms how many elements of that give one result.
-	whole []int
-	terms int
-}
-
-func newReduction(name string, axes []int, inputs ...operand) reduction {
-	r := reduction{node: newNode(name, inputs...), terms: 1}
-	if r.err != nil {
-		return r
-	}
-	r.whole, r.folded = r.shape, make([]bool, len(r.shape))
-	for _, asked := range axes {
-		axis, err := r.axis(asked)
-		if err == nil && r.folded[axis] {
-			err = fmt.Errorf("the axes %v name one of %v twice", slices.Clone(axes), r.whole)
-		}
-		if err != nil {
-			return reduction{node: r.refuse(err)}
-		}
-		r.folded[axis] = true
-	}
-	r.kept = append([]int{}, r.whole...)
-	others := make([]int, 0, len(r.whole))
-	for axis, length := range r.whole {
-		if r.folded[axis] = r.folded[axis] || len(axes) == 0; r.folded[axis] {
-			r.kept[axis], r.terms = 1, r.terms*length
-		} else {
-			others = append(others, length)
-		}
-	}
-	r.node = r.withShape(others)
-	return r
-}
-
-// by completes the node. If ranks is set, the slot after the sources counts the elements that give one result.
-func (r reduction) by(k folder, ranks bool) *node {
-	whole, folded := r.whole, r.folded
-	r.run = func(s *cuda.Stream, dst operand, in []operand) error {
-		j := newJob(s, whole, folded, dst, in)
-		if dst.len == 0 {
-			return j.check(k)
-		}
-		for i, step := len(j.legs)-1, 1; ranks && i >= 0; i-- {
-			if l := &j.legs[i]; l.folded {
-				l.strides[j.used], step = step, step*l.length
-			}
-		}
-		return j.foldWith(k)
-	}
-	return r.node
-}
-
 func (j *job) foldWith(k folder) error {
 	empty := slices.ContainsFunc(j.legs, func(l leg) bool { return l.length == 0 })
 	j.legs = slices.DeleteFunc(j.legs, func(l leg) bool { return empty && l.folded })
 	j.simplify(true)
+	j.lengthen(0, 64)
 	extra, f := j.trim(1), &j.folding
 	f.alongRows, f.outputs, f.depth = j.legs[0].folded, 1, 1
 	for i, next := 1, 1; i < len(j.legs); i++ {
@@ -112,19 +54,27 @@ func (j *job) foldWith(k folder) error {
 		}
 	}
 	j.share(empty)
-	finish := func() error {
-		j.lay(extra)
-		f.pace(&j.plan)
-		j.plan.deal(!f.resumes && slices.ContainsFunc(j.plan.tracks[1:], func(k track) bool { return k.access == byRun }))
-		return j.start(k, extra)
+	if f.partial = f.parts.n > 1 || slices.ContainsFunc(extra, func(l leg) bool { return l.folded }); f.partial {
+		return j.foldInParts(k, extra)
 	}
-	if f.partial = f.parts.n > 1 || slices.ContainsFunc(extra, func(l leg) bool { return l.folded }); !f.partial {
-		return finish()
-	}
+	return j.startFolding(k, extra)
+}
 
-	// The totals have the results' legs, then one for the parts, and then the folded ones that the launch has no room for.
-	next := &job{s: j.s, onHost: j.onHost, used: 2, folding: folding{resumes: true}}
-	next.memory[0], next.plan.tracks[0], next.legs = j.memory[0], j.plan.tracks[0], next.room[:0]
+func (j *job) startFolding(k folder, extra []leg) error {
+	f, p := &j.folding, &j.plan
+	j.lay(extra)
+	f.pace(p)
+	p.deal(!f.resumes && slices.ContainsFunc(p.tracks[1:], func(k track) bool { return k.access == byRun }))
+	f.quick = f.quick && p.tracks[1].access == byRun
+	return j.start(k, extra)
+}
+
+// foldInParts sends totals to memory, and reduces those. They have the results' legs, then one for the parts,
+// and then the folded ones that a launch has no room for.
+func (j *job) foldInParts(k folder, extra []leg) error {
+	f, next := &j.folding, emptyJob(j.s, 2)
+	defer next.free()
+	next.memory[0], next.plan.tracks[0], next.folding.resumes = j.memory[0], j.plan.tracks[0], true
 	size, n := k.totalSize(), 1
 	lay := func(l *leg) {
 		next.legs = append(next.legs, leg{l.length, [slots]int{l.strides[0], n * size}, l.folded})
@@ -147,33 +97,32 @@ func (j *job) foldWith(k folder) error {
 	return withScratch(j.s, []int{n}, size, func(totals array) error {
 		j.enter(0, &operand{array: totals})
 		next.enter(1, &operand{array: totals})
-		if err := finish(); err != nil {
+		if err := j.startFolding(k, extra); err != nil {
 			return err
 		}
 		return next.foldWith(k)
 	})
 }
 
-// share deals out the steps. It goes by the shape alone, so that floats round alike on every GPU, and with any number of cores.
+// share deals out the steps. It doesn't go by the size of the device, so that floats round alike on every GPU, and with any number of cores.
 func (j *job) share(empty bool) {
-	const (
-		// So many threads keep a large GPU busy.
-		busy = 1 << 18
-		// With fewer steps than this a thread spends too long on the end of its work. Up to twice as many aren't worth a second launch.
-		enough = 8
-		// A tile has no fewer lanes than this, if its row is long.
-		leastLanes = 3
-		// Parts give a large GPU so many waves of blocks.
-		waves = 4
-	)
+	// With fewer steps than this, a thread spends too long on the start and the end of its work.
+	const few = 16
+	// A warp reads at least two runs of 256 bytes from a row of float32s.
+	const leastLanes = 4
 	f, p, length := &j.folding, &j.plan, j.legs[0].length
+	// So many threads keep a large GPU busy, and so many steps take about as long as a launch. A quick loop has four in flight.
+	busy, brief := 1<<19, few
+	if f.quick {
+		busy, brief = busy/4, brief*4
+	}
 	lanes := lanesFor(length, threadBits)
 	if f.alongRows {
-		for lanes > leastLanes && f.outputs<<lanes > busy && f.depth*ceilDiv(length, items<<lanes) < enough {
+		for lanes > 0 && f.outputs<<lanes > busy && f.depth*ceilDiv(length, items<<lanes) < few {
 			lanes--
 		}
 	} else {
-		lanes = lanesFor(length, max(threadBits-min(log2(f.depth/enough), threadBits), leastLanes))
+		lanes = lanesFor(length, max(threadBits-min(log2(f.depth/brief), threadBits), leastLanes))
 	}
 	j.cut(lanes, hostTile)
 	across := p.tiles.n
@@ -184,18 +133,18 @@ func (j *job) share(empty bool) {
 		f.steps = 0
 	}
 	if j.onHost {
-		f.each = maxSteps / 4
+		f.each = min(max(f.steps/hostSteps, hostSteps), hostSteps*hostSteps)
 		f.parts = divisorOf(max(ceilDiv(f.steps, f.each), 1))
 		j.units = f.outputs * f.parts.n * across
 		return
 	}
-	for lanes+f.turnBits < threadBits && f.steps>>f.turnBits > 1 && (f.steps>>f.turnBits > enough || f.outputs*across<<(lanes+f.turnBits) < busy) {
+	for lanes+f.turnBits < threadBits && f.steps>>f.turnBits > 1 && (f.steps>>f.turnBits > brief || f.outputs*across<<(lanes+f.turnBits) < busy) {
 		f.turnBits++
 	}
 	blocks := ceilDiv(f.outputs, threads>>(lanes+f.turnBits)) * across
 	each, parts := ceilDiv(f.steps, 1<<f.turnBits), 1
-	if each > 2*enough {
-		parts = max(min(each/enough, waves*busy/threads/blocks), ceilDiv(each, maxSteps))
+	if each > brief {
+		parts = max(min(2*each/few, ceilDiv(busy/threads, blocks)), ceilDiv(each, maxSteps))
 	}
 	f.each = max(ceilDiv(each, parts), 1)
 	f.parts = divisorOf(max(ceilDiv(each, f.each), 1))
@@ -209,18 +158,17 @@ func (f *folding) pace(p *plan) {
 	} else if f.depth > 1 {
 		f.lap = p.outer[0]
 	}
-	for slot, k := range p.tracks {
-		if f.bytes[slot] = k.stride * f.columns; !f.alongRows {
-			f.bytes[slot] = k.outer[0] << f.turnBits
+	for slot := range slots {
+		k := &p.tracks[slot]
+		if k.advance = k.stride * f.columns; !f.alongRows {
+			k.advance = k.outer[0] << f.turnBits
 		}
 	}
 }
 
 // advance moves within a lap. That is much less work than finding a spot.
 func (f *folding) advance(at *spot) {
-	for slot := range slots {
-		at.offsets[slot] += f.bytes[slot]
-	}
+	at.move(func(k *track) int { return k.advance })
 	at.room -= int32(f.columns)
 }
 
@@ -239,118 +187,4 @@ func (f *folding) spot(p *plan, row, step, tile int, lane uint32) spot {
 		step, tile = p.tiles.divide(step)
 	}
 	return p.spot(row+step, tile, lane)
-}
-
-// fold is the body of a kernel for reductions. It gets the terms of a lane's items from load, and gives finish a result.
-func fold[V any, O Op[V]](t gpu.Thread, dst, src []byte, p *plan, f *folding, op O, load func(at *spot) [items]V, finish func(offset int, total V)) {
-	lane, rest := splitBits(uint32(t.Local().X), p.laneBits)
-	turn, rest := splitBits(rest, f.turnBits)
-	group, part, tile := f.locate(p, t.Block().X)
-	output := group*int(uint32(threads)>>((p.laneBits+f.turnBits)&31)) + int(rest)
-
-	var totals [items]V
-	for item := range items {
-		totals[item] = op.Identity()
-	}
-	// taken counts the thread's steps among so many from its next on.
-	taken := func(n int) int32 { return int32(min((n-1)>>(f.turnBits&31)+1, maxSteps)) }
-	first := part*f.each<<(f.turnBits&31) + int(turn)
-	steps := min(taken(f.steps-first), int32(f.each), maxSteps)
-	if output >= f.outputs {
-		steps = 0
-	}
-	at, endOfLap := spot{plan: p}, int32(0)
-	for i := range steps {
-		if i == endOfLap {
-			step := first + int(i<<(f.turnBits&31))
-			_, inLap := f.lap.divide(step)
-			next := f.spot(p, output*f.depth, step, tile, lane)
-			at.offsets, at.room, endOfLap = next.offsets, next.room, i+taken(f.lap.n-inLap)
-		}
-		if at.room > 0 {
-			var terms [items]V
-			if f.resumes {
-				terms = loadEach[V](&at, 1, src)
-			} else {
-				terms = load(&at)
-			}
-			for item := range int32(items) {
-				if at.has(item) {
-					totals[item] = op.Combine(totals[item], terms[item])
-				}
-			}
-		}
-		f.advance(&at)
-	}
-
-	// The threads whose numbers differ only in the bits from low up to high have the same results.
-	low, high, results := uint32(p.laneBits), uint32(p.laneBits+f.turnBits), int32(p.items)
-	if f.alongRows {
-		low, results = 0, 1
-		for item := 1; item < items; item++ {
-			totals[0] = op.Combine(totals[0], totals[item])
-		}
-	}
-	end := p.spot(output*f.depth, tile, lane)
-	for item := range min(results, items) {
-		if total, has := combineThreads(t, totals[0], op, low, high); has && output < f.outputs && end.has(item) {
-			if offset := end.offsets[0] + int(end.column(item))*p.tracks[0].stride; f.partial {
-				raw.Store(dst, offset+part*f.partStride, total)
-			} else {
-				finish(offset, total)
-			}
-		}
-		rotate(&totals, 1)
-	}
-}
-
-// combineThreads gives the combination to the first of the threads whose numbers differ only in some bits.
-func combineThreads[V any, O Op[V]](t gpu.Thread, v V, op O, low, high uint32) (_ V, first bool) {
-	for bit := range uint32(warpBits) {
-		if low <= bit && bit < high {
-			v = op.Combine(v, gpu.ShuffleXor(t.Warp(), v, 1<<bit))
-		}
-	}
-	me := uint32(t.Local().X)
-	first = me&(1<<(high&31)-1<<(low&31)) == 0
-	if low = max(low, warpBits); low < high {
-		all := gpu.Shared[[threads]V](t)
-		all[me] = v
-		t.Sync()
-		for other := uint32(1); first && other < min(uint32(1)<<((high-low)&31), threads>>warpBits); other++ {
-			v = op.Combine(v, all[(me+other<<(low&31))%threads])
-		}
-		t.Sync()
-	}
-	return v, first
-}
-
-// foldTiles makes the loop of such a kernel. Combine adds each of some terms to its own total.
-func foldTiles[V any](j *job, identity V, combine func(totals, terms []V), load func(at *spot) []V, finish func(memory []byte, offset int, k *track, totals []V)) func(int) {
-	p, f, dst, all := &j.plan, &j.folding, portOf[V](j, 0), make([]V, j.plan.width)
-	if f.resumes {
-		load = portOf[V](j, 1).read
-	}
-	if f.partial {
-		finish = scatter[V]
-	}
-	var at spot
-	return func(unit int) {
-		output, part, tile := f.locate(p, unit)
-		for i := range all {
-			all[i] = identity
-		}
-		for step := part * f.each; step < min((part+1)*f.each, f.steps); step++ {
-			at = f.spot(p, output*f.depth, step, tile, 0)
-			combine(all, load(&at))
-		}
-		at = p.spot(output*f.depth, tile, 0)
-		totals := all[:at.len()]
-		for f.alongRows && len(totals) > 1 {
-			half := (len(totals) + 1) / 2
-			combine(totals, totals[half:])
-			totals = totals[:half]
-		}
-		finish(dst.memory, at.offsets[0]+part*f.partStride, dst.track, totals)
-	}
 }

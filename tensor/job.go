@@ -3,6 +3,7 @@ package tensor
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/gpu"
@@ -27,7 +28,7 @@ type job struct {
 	memory [slots]cuda.Slice[byte]
 	legs   []leg
 	plan   plan
-	// folding is for reductions, and has a scan's length.
+	// folding is for reductions and scans.
 	folding folding
 	// units are blocks on a GPU.
 	units int
@@ -45,12 +46,11 @@ type leg struct {
 // newJob has a leg for each dimension of a shape, to which the sources broadcast. So does
 // dst, unless it lacks those that are folded.
 func newJob(s *cuda.Stream, shape []int, folded []bool, dst operand, in []operand) *job {
-	j := &job{s: s, onHost: s.Context().Device().IsCPU(), used: 1 + len(in)}
+	j := emptyJob(s, 1+len(in))
 	j.enter(0, &dst)
 	for i := range in {
 		j.enter(1+i, &in[i])
 	}
-	j.legs = j.room[:0]
 	kept := 0
 	for axis, length := range shape {
 		l := leg{length: length, folded: folded != nil && folded[axis]}
@@ -63,6 +63,20 @@ func newJob(s *cuda.Stream, shape []int, folded []bool, dst operand, in []operan
 		j.legs = append(j.legs, l)
 	}
 	return j
+}
+
+// jobs are so large that collecting them would be a quarter of a small operation's cost.
+var jobs = sync.Pool{New: func() any { return new(job) }}
+
+func emptyJob(s *cuda.Stream, used int) *job {
+	j := jobs.Get().(*job)
+	j.s, j.onHost, j.used, j.legs = s, s.Context().Device().IsCPU(), used, j.room[:0]
+	return j
+}
+
+func (j *job) free() {
+	*j = job{}
+	jobs.Put(j)
 }
 
 func (j *job) enter(slot int, o *operand) {
@@ -118,12 +132,16 @@ func (j *job) simplify(bySources bool) {
 		}
 	}
 	j.legs = joined
-	// A loop on the host pays more for each row than for a stride.
-	const shortRow = 16
-	if j.onHost && joined[0].length < shortRow {
-		if i := slices.IndexFunc(joined, func(l leg) bool { return l.length >= 4*shortRow }); i > 0 {
-			j.move(i, 0)
-		}
+}
+
+// lengthen takes the rows along another leg if they are short. Each row has a cost, which is then more than a stride's.
+func (j *job) lengthen(shortOnGPU, shortOnHost int) {
+	short := shortOnGPU
+	if j.onHost {
+		short = shortOnHost
+	}
+	if i := slices.IndexFunc(j.legs, func(l leg) bool { return l.length >= 16*j.legs[0].length }); i > 0 && j.legs[0].length < short {
+		j.move(i, 0)
 	}
 }
 
@@ -178,7 +196,7 @@ func (j *job) cut(laneBits uint, hostWidth int) {
 // lay completes the plan, and reports whether any operand is accessed by runs.
 func (j *job) lay(extra []leg) (runs bool) {
 	p := &j.plan
-	p.rows, p.rank = 1, len(j.legs)-1
+	p.rows, p.rank = 1, int32(len(j.legs)-1)
 	for k, l := range j.legs[1:] {
 		p.rows, p.outer[k] = p.rows*l.length, divisorOf(l.length)
 	}

@@ -27,9 +27,13 @@ type layout struct {
 	err            error
 }
 
+// Up to this rank, making a view takes one allocation.
+const usualRank = 4
+
 // maxLen bounds the number of elements, broadcast ones included, as the compiler does a slice's.
 const maxLen = 1 << 48
 
+//go:noinline
 func arrayOf(d memory.Described, elem int) array {
 	if d.Layout == nil {
 		return array{elem: elem}.with(0, []int{0}, []int{1})
@@ -75,9 +79,9 @@ func count(shape []int) (int, error) {
 }
 
 func rowMajor(shape []int) []int {
-	strides, n := make([]int, len(shape)), 1
-	for i, length := range slices.Backward(shape) {
-		strides[i], n = n, n*length
+	strides, n := append(make([]int, 0, usualRank), shape...), 1
+	for i := len(shape) - 1; i >= 0; i-- {
+		strides[i], n = n, n*shape[i]
 	}
 	return strides
 }
@@ -164,7 +168,13 @@ func within(n, start int, shape, strides []int) bool {
 // with returns a view of elements that are all within a.view.
 func (a array) with(start int, shape, strides []int) array {
 	rank := len(shape)
-	l := &layout{extents: slices.Concat([]int{0}, shape, strides), len: 1}
+	whole := &struct {
+		layout
+		room [1 + 2*usualRank]int
+	}{}
+	l := &whole.layout
+	l.extents, l.len = append(append(whole.room[:1], shape...), strides...), 1
+	l.extents = slices.Clip(l.extents)
 	l.shape, l.strides = l.extents[1:1+rank:1+rank], l.extents[1+rank:]
 	span, usual := 1, 1
 	for i, length := range slices.Backward(shape) {

@@ -193,7 +193,9 @@ func mapItems[A, B, C, D, U any, F formula[A, B, C, D, U]](t gpu.Thread, dst, a,
 }
 
 func reduced[A, B, C, U any, F formula[A, B, C, none, U], O Op[U]](name string, f F, op O, axes []int, inputs ...operand) Expr[U] {
-	return exprOf[U](newReduction(name, axes, inputs...).by(reducer[A, B, C, U, F, O]{f, op}, false))
+	r := newReduction(name, axes, inputs...)
+	r.own = true
+	return exprOf[U](r.by(reducer[A, B, C, U, F, O]{f, op}))
 }
 
 type reducer[A, B, C, U any, F formula[A, B, C, none, U], O Op[U]] struct {
@@ -218,6 +220,6 @@ func (r reducer[A, B, C, U, F, O]) loop(j *job) func(int) {
 
 //weft:kernel block=threads general gpuonly
 func reduceItems[A, B, C, U any, F formula[A, B, C, none, U], O Op[U]](t gpu.Thread, dst, a, b, c []byte, p plan, by folding, f F, op O) {
-	fold(t, dst, a, &p, &by, op, func(at *spot) [items]U { return resultsOf[A, B, C, none, U](f, at, a, b, c, nil) },
+	fold(t, dst, a, &p, &by, op, func(at *spot) [items]U { return resultsOf[A, B, C, none, U](f, at, a, b, c, nil) }, nil,
 		func(offset int, total U) { raw.Store(dst, offset, total) })
 }

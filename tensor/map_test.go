@@ -23,12 +23,13 @@ func (f shade) Zip(p pixel, lit bool, gain gpu.Float16, i int) int8 {
 	return p.r + p.g*int8(gain.Float32()) - p.b
 }
 
-type moments struct{ n, sum, squares int32 }
+// moments is too large for a block to exchange all its totals at once.
+type moments struct{ n, sum, squares int }
 
 type difference struct{}
 
 func (difference) Zip(a int8, b int32) moments {
-	d := int32(a) - b
+	d := int(a) - int(b)
 	return moments{1, d, d * d}
 }
 

@@ -9,6 +9,7 @@ import (
 // takes the elements as words, so four instances serve every type.
 func move(s *cuda.Stream, dst, src array) error {
 	j := newJob(s, dst.shape, nil, operand{array: dst}, []operand{{array: src}})
+	defer j.free()
 	multiples := 8 | dst.elem | int(dst.view.Addr()|src.view.Addr())
 	size := multiples & -multiples
 	j.legs = append(j.legs, leg{length: dst.elem / size, strides: [slots]int{size, size}})

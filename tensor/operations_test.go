@@ -66,7 +66,7 @@ func TestIntegersDivideAsInGo(t *testing.T) {
 		x, y := upload(t, s, []int{-7, 7, math.MinInt, 1, 0}, 5), upload(t, s, []int{2, -2, -1, 5, 0}, 5)
 		spelt(t, s, tensor.Div(x.Slice(0, 0, 4), y.Slice(0, 0, 4)), "[-3 -3 -9223372036854775808 0]")
 		spelt(t, s, tensor.Mod(x.Slice(0, 0, 4), y.Slice(0, 0, 4)), "[-1 1 0 1]")
-		spelt(t, s, tensor.Mod(tensor.Convert[uint](x), 10), "[9 7 8 1 0]")
+		spelt(t, s, tensor.Mod(tensor.Convert[uint64](x), 10), "[9 7 8 1 0]")
 		for _, e := range []tensor.Expr[int]{tensor.Div(x, y), tensor.Mod(x, 0)} {
 			_, err := tensor.Sum(e).Value(s)
 			if p, ok := errors.AsType[*cuda.PanicError](err); !ok || p.Message != "runtime error: integer divide by zero" {
@@ -127,7 +127,7 @@ func convertAny[U tensor.Element](x any) tensor.Expr[U] {
 		return tensor.Convert[U](x)
 	case tensor.Tensor[int8]:
 		return tensor.Convert[U](x)
-	case tensor.Tensor[uint16]:
+	case tensor.Tensor[int16]:
 		return tensor.Convert[U](x)
 	case tensor.Tensor[int32]:
 		return tensor.Convert[U](x)
@@ -174,7 +174,7 @@ func TestConversionsRoundOnceAndSaturate(t *testing.T) {
 	onEach(t, func(t *testing.T, s *cuda.Stream) {
 		wide := func(v float32) *big.Float { return big.NewFloat(float64(v)) }
 		integers := []elementType{
-			describeInteger[int8](t, s, math.MinInt8, math.MaxInt8), describeInteger[uint16](t, s, 0, math.MaxUint16), describeInteger[int32](t, s, math.MinInt32, math.MaxInt32),
+			describeInteger[int8](t, s, math.MinInt8, math.MaxInt8), describeInteger[int16](t, s, math.MinInt16, math.MaxInt16), describeInteger[int32](t, s, math.MinInt32, math.MaxInt32),
 			describeInteger[int](t, s, math.MinInt, math.MaxInt), describeInteger[uint64](t, s, 0, math.MaxUint64),
 		}
 		all := append(slices.Clip(integers),
@@ -197,7 +197,7 @@ func TestConversionsRoundOnceAndSaturate(t *testing.T) {
 			}
 		}
 		spelt(t, s, tensor.Convert[int16](tensor.Convert[uint8](upload(t, s, []int{-1, 300}, 2))), "[255 44]")
-		spelt(t, s, tensor.Add(tensor.Convert[uint32](upload(t, s, []int16{-1, 300}, 2)), 0), "[4294967295 300]")
+		spelt(t, s, tensor.Div(tensor.Convert[uint64](upload(t, s, []int16{-1, 300}, 2)), 2), "[9223372036854775807 150]")
 		spelt(t, s, tensor.Convert[uint64](upload(t, s, []float32{nan, -0.9, 2.9}, 3)), "[0 0 2]")
 	})
 }
@@ -310,26 +310,26 @@ func TestAWrongExpressionIsRefused(t *testing.T) {
 	OK(t, closed.Close())
 	huge := x.Index(0, 0).Slice(0, 0, 1).Broadcast(1 << 30)
 	for want, err := range map[string]error{
-		"tensor: Add: can't broadcast [3 4] with [3]":                                   tensor.Sum(tensor.Add(x, x.Index(1, 0))).Err(),
-		"tensor: Mul: the shape [1073741824 1073741824] exceeds the limit of":           tensor.Mul(huge, huge.Reshape(-1, 1)).Err(),
-		"tensor: Neg: can't broadcast the result [3 4] to [4]":                          x.Index(0, 0).Set(s, tensor.Neg(x)),
-		"tensor: the shape [3 4] has no axis 2":                                         Try(tensor.Abs(x.Index(2, 0)).Eval(s)).Err,
-		"tensor: Sum: the shape [3 4] has no axis -3":                                   tensor.Sum(x, -3).KeepDims().Err(),
-		"tensor: CumSum: the shape [3 4] has no axis 2":                                 tensor.CumSum(x, 2).Err(),
-		"tensor: Max: the axes [1 -1] name one of [3 4] twice":                          tensor.Max(x, 1, -1).Err(),
-		"tensor: ArgMin: the shape [0 4] has no elements along the axes to reduce":      tensor.ArgMin(x.Slice(0, 0, 0), 0).Err(),
-		"tensor: 0.5 doesn't fit in an element of type int32":                           tensor.Mul(x, 0.5).Err(),
-		"tensor: 2147483648 doesn't fit in an element of type int32":                    tensor.Less(x, 1<<31).Err(),
-		"tensor: -1 doesn't fit in an element of type uint":                             tensor.Add(tensor.Convert[uint](x), -1).Err(),
-		"tensor: true doesn't fit in an element of type int32":                          tensor.Equal(x, true).Err(),
-		"tensor: 100000 doesn't fit in an element of type gpu.Float16":                  tensor.Div(tensor.Convert[gpu.Float16](x), 1e5).Err(),
-		"tensor: Abs: KeepDims is for a reduction, and this is none":                    tensor.Abs(x).KeepDims().Err(),
-		"tensor: Sum: the result has the shape [4], and Value is for one element":       Try(tensor.Sum(x, 0).Value(s)).Err,
-		"tensor: Abs: the slice is read-only":                                           x.ReadOnly().Set(s, tensor.Abs(x)),
-		"tensor: Abs: the stream is nil":                                                x.Set(nil, tensor.Abs(x)),
-		"tensor: the expression is a zero Expr":                                         x.Set(s, tensor.Expr[int32]{}),
-		"tensor: an operand is nil":                                                     tensor.Abs[int32](nil).Err(),
-		"tensor: strings: type string holds a pointer, which means nothing on a device": tensor.Custom[string, int]("strings", nil, nil).Err(),
+		"tensor: Add: can't broadcast [3 4] with [3]":                              tensor.Sum(tensor.Add(x, x.Index(1, 0))).Err(),
+		"tensor: Mul: the shape [1073741824 1073741824] exceeds the limit of":      tensor.Mul(huge, huge.Reshape(-1, 1)).Err(),
+		"tensor: Neg: can't broadcast the result [3 4] to [4]":                     x.Index(0, 0).Set(s, tensor.Neg(x)),
+		"tensor: the shape [3 4] has no axis 2":                                    Try(tensor.Abs(x.Index(2, 0)).Eval(s)).Err,
+		"tensor: Sum: the shape [3 4] has no axis -3":                              tensor.Sum(x, -3).KeepDims().Err(),
+		"tensor: CumSum: the shape [3 4] has no axis 2":                            tensor.CumSum(x, 2).Err(),
+		"tensor: Max: the axes [1 -1] name one of [3 4] twice":                     tensor.Max(x, 1, -1).Err(),
+		"tensor: ArgMin: the shape [0 4] has no elements along the axes to reduce": tensor.ArgMin(x.Slice(0, 0, 0), 0).Err(),
+		"tensor: 0.5 doesn't fit in an element of type int32":                      tensor.Mul(x, 0.5).Err(),
+		"tensor: 2147483648 doesn't fit in an element of type int32":               tensor.Less(x, 1<<31).Err(),
+		"tensor: -1 doesn't fit in an element of type uint64":                      tensor.Add(tensor.Convert[uint64](x), -1).Err(),
+		"tensor: true doesn't fit in an element of type int32":                     tensor.Equal(x, true).Err(),
+		"tensor: 100000 doesn't fit in an element of type gpu.Float16":             tensor.Div(tensor.Convert[gpu.Float16](x), 1e5).Err(),
+		"tensor: Abs: KeepDims is for a reduction, and this is none":               tensor.Abs(x).KeepDims().Err(),
+		"tensor: Sum: the result has the shape [4], and Value is for one element":  Try(tensor.Sum(x, 0).Value(s)).Err,
+		"tensor: Abs: the slice is read-only":                                      x.ReadOnly().Set(s, tensor.Abs(x)),
+		"tensor: Abs: the stream is nil":                                           x.Set(nil, tensor.Abs(x)),
+		"tensor: the expression is a zero Expr":                                    x.Set(s, tensor.Expr[int32]{}),
+		"tensor: an operand is nil":                                                tensor.Abs[int32](nil).Err(),
+		"tensor: own: the function is nil":                                         tensor.Custom[int, int]("own", nil, nil).Err(),
 	} {
 		Says(t, err, want)
 	}

@@ -18,14 +18,14 @@ const (
 	slots = 5
 )
 
-// plan is what a kernel knows of its operands. Each field is a whole word, which makes for the least code.
+// plan is what a kernel knows of its operands.
 type plan struct {
 	// There are so many rows of a length, each cut into tiles of a width.
 	rows, length, width int
 	tiles               divisor
 	// A row's number gives its indices along the first rank of outer, with the first changing fastest.
 	outer [maxOuter]divisor
-	rank  int
+	rank  int32
 	// laneBits is the logarithm of a tile's lanes.
 	laneBits uint
 	// These are the columns from one lane to the next, between a lane's runs, and within a run.
@@ -39,11 +39,13 @@ type plan struct {
 type track struct {
 	start, stride int
 	outer         [maxOuter]int
+	// advance is to a thread's next step, in a reduction or a scan.
+	advance int
 	format
 	access access
 }
 
-type access int
+type access uint8
 
 const (
 	byItem access = iota
@@ -84,22 +86,28 @@ func (p *plan) spot(row, tile int, lane uint32) spot {
 	const enough = 2 * maxSteps * threads * items // for all of a thread's steps
 	column := tile*p.width + int(lane*uint32(p.spread))
 	at := spot{plan: p, room: int32(min(p.length-column, enough))}
-	for slot := range slots {
-		at.offsets[slot] = p.tracks[slot].start + column*p.tracks[slot].stride
-	}
-	for k := range maxOuter {
-		if k >= p.rank {
+	at.move(func(k *track) int { return k.start + column*k.stride })
+	for leg := range int32(maxOuter) {
+		if leg >= p.rank {
 			break
 		}
 		i := row
-		if k+1 < p.rank {
-			row, i = p.outer[k].divide(row)
+		if leg+1 < p.rank {
+			row, i = p.outer[leg].divide(row)
 		}
-		for slot := range slots {
-			at.offsets[slot] += i * p.tracks[slot].outer[k]
-		}
+		at.move(func(k *track) int { return i * k.outer[leg] })
 	}
 	return at
+}
+
+// move adds to each offset. With a loop, a kernel would have the spot in memory until that was unrolled,
+// and could not tell that what it reads through the plan is the same for all threads.
+func (at *spot) move(by func(*track) int) {
+	at.offsets[0] += by(&at.tracks[0])
+	at.offsets[1] += by(&at.tracks[1])
+	at.offsets[2] += by(&at.tracks[2])
+	at.offsets[3] += by(&at.tracks[3])
+	at.offsets[4] += by(&at.tracks[4])
 }
 
 func ceilDiv(n, by int) int { return (n + by - 1) / by }

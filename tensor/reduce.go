@@ -1,7 +1,6 @@
 package tensor
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/weft-gpu/weft/cuda"
@@ -49,7 +48,7 @@ func sum(name string, f format, x operand, axes []int, mean bool) *node {
 	if mean {
 		by = r.terms
 	}
-	return r.by(summerFor(f, 0, by), false)
+	return r.by(summerFor(f, 0, by))
 }
 
 func summerFor(f format, zero float64, by int) folder {
@@ -67,7 +66,7 @@ func (summer[C]) totalSize() int   { return sizeOf[C]() }
 
 func (o summer[C]) finish(memory []byte, offset int, k *track, totals []C) {
 	for i := range totals {
-		if isFloat[C]() {
+		if isFloat[C]() && o.by != 1 {
 			totals[i] /= o.by
 		}
 	}
@@ -87,9 +86,9 @@ func addAll[C wide](totals, terms []C) {
 	operate(operation{operator: add}, totals[:len(terms)], totals, terms)
 }
 
-//weft:kernel block=threads general gpuonly
+//weft:kernel block=threads resident=4 general gpuonly
 func addUp[C wide](t gpu.Thread, dst, src []byte, p plan, f folding, o summer[C]) {
-	fold(t, dst, src, &p, &f, o, func(at *spot) [items]C { return loadNumbers[C](at, 1, src) }, func(offset int, total C) {
+	foldNumbers(t, dst, src, &p, &f, o, func(_ *spot, v [items]C) [items]C { return v }, func(offset int, total C) {
 		o.finish(dst, offset, &p.tracks[0], []C{total})
 	})
 }
@@ -130,16 +129,8 @@ func lowest[C wide]() C {
 	return math.MinInt64
 }
 
-// nonEmpty is for a reduction that has no result without terms.
-func (r reduction) nonEmpty() reduction {
-	if r.err == nil && r.terms == 0 {
-		r.node = r.refuse(fmt.Errorf("the shape %v has no elements along the axes to reduce", r.whole))
-	}
-	return r
-}
-
 func extreme(name string, f format, x operand, axes []int, least bool) *node {
-	return newReduction(name, axes, x).nonEmpty().by(choose(f, seekerOf[float32], seekerOf[float64], seekerOf[int64])(f, least), false)
+	return newReduction(name, axes, x).nonEmpty().by(choose(f, seekerOf[float32], seekerOf[float64], seekerOf[int64])(f, least))
 }
 
 type seeker[C wide] struct{ order[C] }
@@ -176,18 +167,18 @@ func keepGreatest[C wide](totals, terms []C) {
 	}
 }
 
-//weft:kernel block=threads general gpuonly
+//weft:kernel block=threads resident=4 general gpuonly
 func seek[C wide](t gpu.Thread, dst, src []byte, p plan, f folding, o seeker[C]) {
-	fold(t, dst, src, &p, &f, o, func(at *spot) [items]C {
-		v := loadNumbers[C](at, 1, src)
+	foldNumbers(t, dst, src, &p, &f, o, func(_ *spot, v [items]C) [items]C {
 		o.keys(v[:], v[:])
 		return v
 	}, func(offset int, total C) { o.finish(dst, offset, &p.tracks[0], []C{total}) })
 }
 
 func placeOfExtreme(name string, x operand, axes []int, least bool) *node {
-	f := x.format()
-	return newReduction(name, axes, x).nonEmpty().by(choose(f, finderOf[float32], finderOf[float64], finderOf[int64])(f, least), true)
+	f, r := x.format(), newReduction(name, axes, x).nonEmpty()
+	r.ranks = true
+	return r.by(choose(f, finderOf[float32], finderOf[float64], finderOf[int64])(f, least))
 }
 
 // placed is a key with its element's index.
@@ -244,8 +235,7 @@ func keepFirst[C wide](totals, terms []placed[C]) {
 
 //weft:kernel block=threads general gpuonly
 func find[C wide](t gpu.Thread, dst, src []byte, p plan, f folding, o finder[C]) {
-	fold(t, dst, src, &p, &f, o, func(at *spot) (terms [items]placed[C]) {
-		v := loadNumbers[C](at, 1, src)
+	foldNumbers(t, dst, src, &p, &f, o, func(at *spot, v [items]C) (terms [items]placed[C]) {
 		for item := range int32(items) {
 			terms[item] = placed[C]{o.key(v[item]), at.offsets[rankSlot] + int(at.column(item))*p.tracks[rankSlot].stride}
 		}

@@ -20,7 +20,7 @@ type Tensor[T any] struct {
 	d memory.Described
 }
 
-// Go compiles each method for each element type, so they only forward to those of array.
+// Go compiles each method three times for each element type, so they only forward to those of array, which it must not inline.
 
 func (t Tensor[T]) array() array { return arrayOf(t.d, sizeOf[T]()) }
 

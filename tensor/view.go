@@ -5,6 +5,7 @@ import (
 	"slices"
 )
 
+//go:noinline
 func (a array) readOnly() array {
 	a.view = a.span().Protect()
 	return a
@@ -19,9 +20,11 @@ func (a array) along(axis int, change func(axis int, shape, strides []int) array
 	if err != nil {
 		return refusal("%w", err)
 	}
-	return change(axis, slices.Clone(a.shape), slices.Clone(a.strides))
+	both := slices.Clone(a.extents[1:])
+	return change(axis, both[:len(a.shape)], both[len(a.shape):])
 }
 
+//go:noinline
 func (a array) slice(axis, lo, hi int) array {
 	return a.along(axis, func(axis int, shape, strides []int) array {
 		from, to := fromEnd(lo, shape[axis]), fromEnd(hi, shape[axis])
@@ -33,6 +36,7 @@ func (a array) slice(axis, lo, hi int) array {
 	})
 }
 
+//go:noinline
 func (a array) step(axis, step int) array {
 	return a.along(axis, func(axis int, shape, strides []int) array {
 		if step == 0 {
@@ -50,6 +54,7 @@ func (a array) step(axis, step int) array {
 	})
 }
 
+//go:noinline
 func (a array) index(axis, i int) array {
 	return a.along(axis, func(axis int, shape, strides []int) array {
 		at := fromEnd(i, shape[axis])
@@ -79,12 +84,15 @@ func (a array) element(indices []int) array {
 	return a.with(start, nil, nil)
 }
 
+//go:noinline
 func (a array) transpose(axis, other int) array {
-	return a.along(axis, func(i int, _, _ []int) array {
-		return a.along(other, func(j int, shape, strides []int) array {
-			shape[i], shape[j], strides[i], strides[j] = shape[j], shape[i], strides[j], strides[i]
-			return a.with(a.start, shape, strides)
-		})
+	return a.along(axis, func(i int, shape, strides []int) array {
+		j, err := a.axis(other)
+		if err != nil {
+			return refusal("%w", err)
+		}
+		shape[i], shape[j], strides[i], strides[j] = shape[j], shape[i], strides[j], strides[i]
+		return a.with(a.start, shape, strides)
 	})
 }
 

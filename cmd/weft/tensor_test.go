@@ -52,6 +52,7 @@ func main() {
 	s := ctx.Stream()
 	x, _ := tensor.Upload(s, []price{1, 2, 3, 4}, 2, 2)
 	fmt.Println(tensor.Sum(tensor.Mul(x, 0.5)).Value(s))
+	fmt.Println(tensor.Custom("text", nil, func(*cuda.Stream, tensor.Tensor[string], []tensor.Tensor[price]) error { return nil }))
 	// own
 }
 
@@ -71,7 +72,7 @@ func TestSlowTensorsNeedGenOnlyForAUsersOperation(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()
 	m := newModule(t, tensors)
-	m.run(0, "go run .", "5 <nil>")
+	m.run(0, "go run .", "5 <nil>", "type string holds a pointer")
 	m.run(0, "go build -o app")
 	for kernel, want := range map[string]bool{"calculate": true, "addUp": true, "applyFunction": false, "convertNumbers": false, "seek": false, "find": false, "addAlong": false, "pickWords": false} {
 		if got := strings.Contains(m.read("app"), "weft_"+kernel+"_"); got != want {

@@ -132,7 +132,12 @@ func batchOf[T any](t tensor.Tensor[T]) (blas.Transpose, blas.Batch[T]) {
 }
 
 func gemm[T Element](s *cuda.Stream, dst, x, y tensor.Tensor[T]) error {
-	switch all := any([3]tensor.Tensor[T]{dst, x, y}).(type) {
+	return gemmOfAny(s, [3]tensor.Tensor[T]{dst, x, y})
+}
+
+// gemmOfAny is not generic, so that a user's package doesn't compile the routines of every type.
+func gemmOfAny(s *cuda.Stream, all any) error {
+	switch all := all.(type) {
 	case [3]tensor.Tensor[float32]:
 		return call(s, blas.GemmBatched[float32], all)
 	case [3]tensor.Tensor[float64]:

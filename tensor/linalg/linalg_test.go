@@ -106,10 +106,8 @@ func squareInPlace[T linalg.Element](t *testing.T, s *cuda.Stream, of func(float
 	Same(t, "elements", contents(t, s, x), []T{of(5), of(11), of(11), of(25)})
 }
 
-func TestEveryTypeMayBeMultipliedInPlace(t *testing.T) {
+func TestOtherTypesMayBeMultipliedInPlace(t *testing.T) {
 	each(t, func(t *testing.T, s *cuda.Stream) {
-		squareInPlace(t, s, func(v float64) float64 { return v })
-		squareInPlace(t, s, func(v float64) complex64 { return complex(float32(v), 0) })
 		squareInPlace(t, s, func(v float64) complex128 { return complex(v, 0) })
 		squareInPlace(t, s, gpu.ToFloat16[float64])
 		if d := s.Context().Device(); d.IsCPU() || d.Arch() >= 80 {

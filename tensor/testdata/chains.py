@@ -76,8 +76,8 @@ agree = differ = 0
 for line in sys.stdin:
     expression, shape, results = line.split("\t")
     if expression == "memory":
-        m = None if shape == "bfloat16" else numbers(results, shape)
-    elif m is not None:
+        m = numbers(results, shape)
+    else:
         want = np.broadcast_to(eval(expression), eval(shape))
         if want.dtype == m.dtype and np.array_equal(want.ravel(), numbers(results, m.dtype), equal_nan=True):
             agree += 1
