@@ -1721,11 +1721,11 @@ var weftOnce_mergeRuns sync.Once
 
 func weftRegister_mergeRuns() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_mergeRuns := cudaimpl.Bundle(weftBundle_mergeRuns, "2f14557c7b77e6b1",
+	weftCode_mergeRuns := cudaimpl.Bundle(weftBundle_mergeRuns, "f2c34235f3626015",
 		"cmp/cmp.go: 52 3",
 		"github.com/weft-gpu/weft/algo/block.go: 92 1 1 1 1 1",
 		"github.com/weft-gpu/weft/algo/call.go: 102",
-		"github.com/weft-gpu/weft/algo/merge_gpu.go: 54 5 3 4 1 3 8 1 6 7 2 3 1 3 2 1 2 1 3 1 2 1 3 5 1 1 1 1 5 1 5 3 1 54 3 1 10 1 2 1 2 1 3 1 1 2 1 1 1 1",
+		"github.com/weft-gpu/weft/algo/merge_gpu.go: 54 5 3 4 1 3 8 1 6 7 2 3 1 3 2 1 2 1 3 1 2 2 5 1 1 1 1 5 5 3 6 1 51 3 1 10 1 2 1 2 1 3 3 1 4 1 2 2 1 1",
 		"github.com/weft-gpu/weft/algo/segments.go: 137 1 1 3 1 1",
 		"github.com/weft-gpu/weft/algo/tile.go: 79",
 	)
@@ -2213,7 +2213,7 @@ func weftRegister_placeKeys() {
 				{Name: "k", Offset: 80, Size: 32},
 			},
 			ParamBytes: 120,
-			Sites:      []cudaimpl.Site{{weftText25, weftLine43, 0, weftText1, "ii"}, {weftText25, weftLine43, 0, weftText2, "ii"}},
+			Sites:      []cudaimpl.Site{{weftText25, weftLine40, 0, weftText1, "ii"}, {weftText25, weftLine40, 0, weftText2, "ii"}},
 		},
 		PTX:    weftCode_placeKeys(2),
 		Origin: weftOrigin(50),
@@ -3247,36 +3247,36 @@ var weftOnce_scanSegments sync.Once
 
 func weftRegister_scanSegments() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_scanSegments := cudaimpl.Bundle(weftBundle_scanSegments, "ace20b9f9a300141",
+	weftCode_scanSegments := cudaimpl.Bundle(weftBundle_scanSegments, "c765689ad507f8b1",
 		"github.com/weft-gpu/weft/algo/block.go: 53 9 4 3 7 1 2 1 2 3 7 1 1 1 1 1",
 		"github.com/weft-gpu/weft/algo/call.go: 102",
 		"github.com/weft-gpu/weft/algo/half.go: 18 1",
 		"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 5 1 1 2 1 1 4 1 1 3 1 2 3 6 2 1 2",
 		"github.com/weft-gpu/weft/algo/op.go: 34",
-		"github.com/weft-gpu/weft/algo/scan.go: 48",
+		"github.com/weft-gpu/weft/algo/scan.go: 48 55 1 2 2 1 8 1 2 6 2 5 4 6 1",
 		"github.com/weft-gpu/weft/algo/segments.go: 137 1 1 3 1 1 10 1 1 5 2 1",
-		"github.com/weft-gpu/weft/algo/segments_scan.go: 92 12 1 8 1 2 4 1 1 6 5 4 6",
-		"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 8 1 19",
+		"github.com/weft-gpu/weft/algo/segments_scan.go: 92 13 1 1",
+		"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 8 1 11 1 7",
 	)
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.scanSegmentsArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]", &cudaimpl.Code{
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[float32, float32, itself[float32], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_float32_float32_itself_float32_Add_float32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
+				{Entry: "weft_scanSegments_float32_float32_itself_float32_Add_float32_fast", Conditions: weftList60},
 				{Entry: "weft_scanSegments_float32_float32_itself_float32_Add_float32_plain"},
 				{Entry: "weft_scanSegments_float32_float32_itself_float32_Add_float32"},
 			},
-			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
+			Steps: weftList61,
 			Reciprocals: []cudaimpl.Reciprocal{
-				{Step: 4, Offset: 152},
+				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList60,
+			Params:      weftList62,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList61,
+			Sites:       weftList63,
 		},
 		PTX:    weftCode_scanSegments(0),
 		Origin: weftOrigin(85),
@@ -3286,20 +3286,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[float64, float64, itself[float64], Add[float64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_float64_float64_itself_float64_Add_float64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
+				{Entry: "weft_scanSegments_float64_float64_itself_float64_Add_float64_fast", Conditions: weftList60},
 				{Entry: "weft_scanSegments_float64_float64_itself_float64_Add_float64_plain"},
 				{Entry: "weft_scanSegments_float64_float64_itself_float64_Add_float64"},
 			},
-			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
+			Steps: weftList64,
 			Reciprocals: []cudaimpl.Reciprocal{
-				{Step: 4, Offset: 152},
+				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList62,
+			Params:      weftList65,
 			ParamBytes:  160,
 			SharedBytes: 656,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList63,
+			Sites:       weftList66,
 		},
 		PTX:    weftCode_scanSegments(1),
 		Origin: weftOrigin(86),
@@ -3309,20 +3309,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[gpu.BFloat16, float32, halves[gpu.BFloat16], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_fl_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 8}, {1, 3, 0, 8}}},
+				{Entry: "weft_scanSegments_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_fl_fast", Conditions: weftList67},
 				{Entry: "weft_scanSegments_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_fl_plain"},
 				{Entry: "weft_scanSegments_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_fl"},
 			},
-			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
+			Steps: weftList61,
 			Reciprocals: []cudaimpl.Reciprocal{
-				{Step: 4, Offset: 152},
+				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList60,
+			Params:      weftList62,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList61,
+			Sites:       weftList63,
 		},
 		PTX:    weftCode_scanSegments(2),
 		Origin: weftOrigin(87),
@@ -3332,20 +3332,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[gpu.Float16, float32, halves[gpu.Float16], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_gpu_Float16_float32_halves_gpu_Float16_Add_floa_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 8}, {1, 3, 0, 8}}},
+				{Entry: "weft_scanSegments_gpu_Float16_float32_halves_gpu_Float16_Add_floa_fast", Conditions: weftList67},
 				{Entry: "weft_scanSegments_gpu_Float16_float32_halves_gpu_Float16_Add_floa_plain"},
 				{Entry: "weft_scanSegments_gpu_Float16_float32_halves_gpu_Float16_Add_floa"},
 			},
-			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
+			Steps: weftList61,
 			Reciprocals: []cudaimpl.Reciprocal{
-				{Step: 4, Offset: 152},
+				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList60,
+			Params:      weftList62,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList61,
+			Sites:       weftList63,
 		},
 		PTX:    weftCode_scanSegments(3),
 		Origin: weftOrigin(88),
@@ -3355,20 +3355,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[uint16, uint16, itself[uint16], Add[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_uint16_uint16_itself_uint16_Add_uint16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 8}, {1, 3, 0, 8}}},
+				{Entry: "weft_scanSegments_uint16_uint16_itself_uint16_Add_uint16_fast", Conditions: weftList67},
 				{Entry: "weft_scanSegments_uint16_uint16_itself_uint16_Add_uint16_plain"},
 				{Entry: "weft_scanSegments_uint16_uint16_itself_uint16_Add_uint16"},
 			},
-			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
+			Steps: weftList61,
 			Reciprocals: []cudaimpl.Reciprocal{
-				{Step: 4, Offset: 152},
+				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList60,
+			Params:      weftList62,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList61,
+			Sites:       weftList63,
 		},
 		PTX:    weftCode_scanSegments(4),
 		Origin: weftOrigin(89),
@@ -3378,20 +3378,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[uint32, uint32, itself[uint32], Add[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_uint32_uint32_itself_uint32_Add_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
+				{Entry: "weft_scanSegments_uint32_uint32_itself_uint32_Add_uint32_fast", Conditions: weftList60},
 				{Entry: "weft_scanSegments_uint32_uint32_itself_uint32_Add_uint32_plain"},
 				{Entry: "weft_scanSegments_uint32_uint32_itself_uint32_Add_uint32"},
 			},
-			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
+			Steps: weftList61,
 			Reciprocals: []cudaimpl.Reciprocal{
-				{Step: 4, Offset: 152},
+				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList60,
+			Params:      weftList62,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList61,
+			Sites:       weftList63,
 		},
 		PTX:    weftCode_scanSegments(5),
 		Origin: weftOrigin(90),
@@ -3401,20 +3401,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[uint64, uint64, itself[uint64], Add[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_uint64_uint64_itself_uint64_Add_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
+				{Entry: "weft_scanSegments_uint64_uint64_itself_uint64_Add_uint64_fast", Conditions: weftList60},
 				{Entry: "weft_scanSegments_uint64_uint64_itself_uint64_Add_uint64_plain"},
 				{Entry: "weft_scanSegments_uint64_uint64_itself_uint64_Add_uint64"},
 			},
-			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
+			Steps: weftList64,
 			Reciprocals: []cudaimpl.Reciprocal{
-				{Step: 4, Offset: 152},
+				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList62,
+			Params:      weftList65,
 			ParamBytes:  160,
 			SharedBytes: 656,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList63,
+			Sites:       weftList66,
 		},
 		PTX:    weftCode_scanSegments(6),
 		Origin: weftOrigin(91),
@@ -3424,20 +3424,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[uint8, uint8, itself[uint8], Add[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_uint8_uint8_itself_uint8_Add_uint8_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 4}, {1, 3, 0, 4}}},
+				{Entry: "weft_scanSegments_uint8_uint8_itself_uint8_Add_uint8_fast", Conditions: weftList68},
 				{Entry: "weft_scanSegments_uint8_uint8_itself_uint8_Add_uint8_plain"},
 				{Entry: "weft_scanSegments_uint8_uint8_itself_uint8_Add_uint8"},
 			},
-			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
+			Steps: weftList61,
 			Reciprocals: []cudaimpl.Reciprocal{
-				{Step: 4, Offset: 152},
+				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList60,
+			Params:      weftList62,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList61,
+			Sites:       weftList63,
 		},
 		PTX:    weftCode_scanSegments(7),
 		Origin: weftOrigin(92),
@@ -3455,7 +3455,7 @@ func weftRegister_scanTiles() {
 		"github.com/weft-gpu/weft/algo/block.go: 53 9 4 3 7 1 2 1 2 3",
 		"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 3 3 1 2 1 1 5 1 3 1 2 3 4 2 2 1 2",
 		"github.com/weft-gpu/weft/algo/op.go: 34",
-		"github.com/weft-gpu/weft/algo/scan.go: 48 35 1 2 2 1 8 1 2 17",
+		"github.com/weft-gpu/weft/algo/scan.go: 48 55 1 2 2 1 8 1 2 24",
 		"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 8 1 11 1 7",
 	)
 
@@ -3463,17 +3463,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[float32, Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_float32_Add_float32_fast", Conditions: weftList64},
+				{Entry: "weft_scanTiles_float32_Add_float32_fast", Conditions: weftList69},
 				{Entry: "weft_scanTiles_float32_Add_float32_plain"},
 				{Entry: "weft_scanTiles_float32_Add_float32"},
 			},
-			Steps:       weftList65,
+			Steps:       weftList70,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList66,
+			Params:      weftList71,
 			ParamBytes:  120,
 			SharedBytes: 176,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList67,
+			Sites:       weftList72,
 		},
 		PTX:    weftCode_scanTiles(0),
 		Origin: weftOrigin(93),
@@ -3483,17 +3483,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[float64, Add[float64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_float64_Add_float64_fast", Conditions: weftList68},
+				{Entry: "weft_scanTiles_float64_Add_float64_fast", Conditions: weftList73},
 				{Entry: "weft_scanTiles_float64_Add_float64_plain"},
 				{Entry: "weft_scanTiles_float64_Add_float64"},
 			},
-			Steps:       weftList69,
+			Steps:       weftList74,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList66,
+			Params:      weftList71,
 			ParamBytes:  120,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList70,
+			Sites:       weftList75,
 		},
 		PTX:    weftCode_scanTiles(1),
 		Origin: weftOrigin(94),
@@ -3503,17 +3503,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[uint16, Add[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_uint16_Add_uint16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483648}, {1, 5, 0, 8}, {1, 6, 0, 8}}},
+				{Entry: "weft_scanTiles_uint16_Add_uint16_fast", Conditions: weftList67},
 				{Entry: "weft_scanTiles_uint16_Add_uint16_plain"},
 				{Entry: "weft_scanTiles_uint16_Add_uint16"},
 			},
-			Steps:       weftList65,
+			Steps:       weftList70,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList71,
+			Params:      weftList76,
 			ParamBytes:  120,
 			SharedBytes: 96,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList72,
+			Sites:       weftList77,
 		},
 		PTX:    weftCode_scanTiles(2),
 		Origin: weftOrigin(95),
@@ -3523,17 +3523,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[uint32, Add[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_uint32_Add_uint32_fast", Conditions: weftList64},
+				{Entry: "weft_scanTiles_uint32_Add_uint32_fast", Conditions: weftList69},
 				{Entry: "weft_scanTiles_uint32_Add_uint32_plain"},
 				{Entry: "weft_scanTiles_uint32_Add_uint32"},
 			},
-			Steps:       weftList65,
+			Steps:       weftList70,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList66,
+			Params:      weftList71,
 			ParamBytes:  120,
 			SharedBytes: 176,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList67,
+			Sites:       weftList72,
 		},
 		PTX:    weftCode_scanTiles(3),
 		Origin: weftOrigin(96),
@@ -3543,17 +3543,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[uint64, Add[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_uint64_Add_uint64_fast", Conditions: weftList68},
+				{Entry: "weft_scanTiles_uint64_Add_uint64_fast", Conditions: weftList73},
 				{Entry: "weft_scanTiles_uint64_Add_uint64_plain"},
 				{Entry: "weft_scanTiles_uint64_Add_uint64"},
 			},
-			Steps:       weftList69,
+			Steps:       weftList74,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList66,
+			Params:      weftList71,
 			ParamBytes:  120,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList70,
+			Sites:       weftList75,
 		},
 		PTX:    weftCode_scanTiles(4),
 		Origin: weftOrigin(97),
@@ -3563,17 +3563,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[uint8, Add[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_uint8_Add_uint8_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483648}, {1, 5, 0, 4}, {1, 6, 0, 4}}},
+				{Entry: "weft_scanTiles_uint8_Add_uint8_fast", Conditions: weftList68},
 				{Entry: "weft_scanTiles_uint8_Add_uint8_plain"},
 				{Entry: "weft_scanTiles_uint8_Add_uint8"},
 			},
-			Steps:       weftList65,
+			Steps:       weftList70,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList71,
+			Params:      weftList76,
 			ParamBytes:  120,
 			SharedBytes: 64,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList72,
+			Sites:       weftList77,
 		},
 		PTX:    weftCode_scanTiles(5),
 		Origin: weftOrigin(98),
@@ -3602,12 +3602,12 @@ func weftRegister_selectSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "selectSpans[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_selectSpans_uint16_fast_narrow", Conditions: weftList73},
+				{Entry: "weft_selectSpans_uint16_fast_narrow", Conditions: weftList78},
 				{Entry: "weft_selectSpans_uint16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 6, 0, -2147483647}}},
 				{Entry: "weft_selectSpans_uint16_plain"},
 				{Entry: "weft_selectSpans_uint16"},
 			},
-			Steps: weftList74,
+			Steps: weftList79,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 152},
 				{Step: 6, Offset: 160},
@@ -3627,7 +3627,7 @@ func weftRegister_selectSpans() {
 			ParamBytes:  168,
 			SharedBytes: 1424,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList75,
+			Sites:       weftList80,
 		},
 		PTX:    weftCode_selectSpans(0),
 		Origin: weftOrigin(99),
@@ -3637,12 +3637,12 @@ func weftRegister_selectSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "selectSpans[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_selectSpans_uint32_fast_narrow", Conditions: weftList73},
+				{Entry: "weft_selectSpans_uint32_fast_narrow", Conditions: weftList78},
 				{Entry: "weft_selectSpans_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 6, 0, -2147483647}}},
 				{Entry: "weft_selectSpans_uint32_plain"},
 				{Entry: "weft_selectSpans_uint32"},
 			},
-			Steps: weftList74,
+			Steps: weftList79,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 160},
 				{Step: 6, Offset: 168},
@@ -3662,7 +3662,7 @@ func weftRegister_selectSpans() {
 			ParamBytes:  176,
 			SharedBytes: 1424,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList75,
+			Sites:       weftList80,
 		},
 		PTX:    weftCode_selectSpans(1),
 		Origin: weftOrigin(100),
@@ -3672,12 +3672,12 @@ func weftRegister_selectSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "selectSpans[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_selectSpans_uint64_fast_narrow", Conditions: weftList73},
+				{Entry: "weft_selectSpans_uint64_fast_narrow", Conditions: weftList78},
 				{Entry: "weft_selectSpans_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 6, 0, -2147483647}}},
 				{Entry: "weft_selectSpans_uint64_plain"},
 				{Entry: "weft_selectSpans_uint64"},
 			},
-			Steps: weftList74,
+			Steps: weftList79,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 176},
 				{Step: 6, Offset: 184},
@@ -3697,7 +3697,7 @@ func weftRegister_selectSpans() {
 			ParamBytes:  192,
 			SharedBytes: 1424,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList75,
+			Sites:       weftList80,
 		},
 		PTX:    weftCode_selectSpans(2),
 		Origin: weftOrigin(101),
@@ -3707,12 +3707,12 @@ func weftRegister_selectSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "selectSpans[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_selectSpans_uint8_fast_narrow", Conditions: weftList73},
+				{Entry: "weft_selectSpans_uint8_fast_narrow", Conditions: weftList78},
 				{Entry: "weft_selectSpans_uint8_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 6, 0, -2147483647}}},
 				{Entry: "weft_selectSpans_uint8_plain"},
 				{Entry: "weft_selectSpans_uint8"},
 			},
-			Steps: weftList74,
+			Steps: weftList79,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 152},
 				{Step: 6, Offset: 160},
@@ -3732,7 +3732,7 @@ func weftRegister_selectSpans() {
 			ParamBytes:  168,
 			SharedBytes: 1424,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList75,
+			Sites:       weftList80,
 		},
 		PTX:    weftCode_selectSpans(3),
 		Origin: weftOrigin(102),
@@ -3746,11 +3746,11 @@ var weftOnce_sortTiles sync.Once
 
 func weftRegister_sortTiles() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_sortTiles := cudaimpl.Bundle(weftBundle_sortTiles, "21723eb0c35007d8",
+	weftCode_sortTiles := cudaimpl.Bundle(weftBundle_sortTiles, "61f3d7a331e92312",
 		"cmp/cmp.go: 52",
 		"github.com/weft-gpu/weft/algo/block.go: 93 1 1 1 1",
 		"github.com/weft-gpu/weft/algo/call.go: 102",
-		"github.com/weft-gpu/weft/algo/merge_gpu.go: 54 5 3 4 1 3 8 1 6 7 2 3 1 3 2 1 2 1 3 1 2 1 3 5 1 1 1 1 6 5 3 1 12 2 4 2 1 5 6 1 3 2 1 1 1",
+		"github.com/weft-gpu/weft/algo/merge_gpu.go: 54 5 3 4 1 3 8 1 6 7 2 3 1 3 2 1 2 1 3 1 2 2 5 1 1 1 1 5 5 3 6 1 12 1 2 4 2 4 6 2 2 1 1 1 2",
 		"github.com/weft-gpu/weft/algo/segments.go: 137 1 1 3 1 1 10 1 1 5 2 1",
 		"github.com/weft-gpu/weft/algo/tile.go: 79",
 	)
@@ -3763,17 +3763,17 @@ func weftRegister_sortTiles() {
 				{Entry: "weft_sortTiles_keyed_uint32_byKey_uint32_plain"},
 				{Entry: "weft_sortTiles_keyed_uint32_byKey_uint32"},
 			},
-			Steps: weftList76,
+			Steps: weftList81,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 27, Offset: 96},
 				{Step: 28, Offset: 104},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList77,
+			Params:      weftList82,
 			ParamBytes:  112,
 			SharedBytes: 15376,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList78,
+			Sites:       weftList83,
 		},
 		PTX:    weftCode_sortTiles(0),
 		Origin: weftOrigin(103),
@@ -3787,17 +3787,17 @@ func weftRegister_sortTiles() {
 				{Entry: "weft_sortTiles_keyed_uint64_byKey_uint64_plain"},
 				{Entry: "weft_sortTiles_keyed_uint64_byKey_uint64"},
 			},
-			Steps: weftList76,
+			Steps: weftList81,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 27, Offset: 96},
 				{Step: 28, Offset: 104},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList77,
+			Params:      weftList82,
 			ParamBytes:  112,
 			SharedBytes: 29712,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList78,
+			Sites:       weftList83,
 		},
 		PTX:    weftCode_sortTiles(1),
 		Origin: weftOrigin(104),
@@ -3827,7 +3827,7 @@ func weftRegister_steps() {
 			Steps:      []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 22, 0}, {8, 3, 4}, {0, 23, 0}, {6, 5, 6}, {0, 0, 0}},
 			Watch:      72,
 			Work:       7,
-			Params:     weftList79,
+			Params:     weftList84,
 			ParamBytes: 80,
 		},
 		PTX:    weftCode_steps(0),
@@ -3846,7 +3846,7 @@ func weftRegister_steps() {
 			Steps:      []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 31, 0}, {8, 3, 4}, {0, 32, 0}, {6, 5, 6}, {0, 0, 0}},
 			Watch:      80,
 			Work:       7,
-			Params:     weftList80,
+			Params:     weftList85,
 			ParamBytes: 88,
 		},
 		PTX:    weftCode_steps(1),
@@ -3862,7 +3862,7 @@ func weftRegister_steps() {
 				{Entry: "weft_steps_uint16_plain"},
 				{Entry: "weft_steps_uint16"},
 			},
-			Steps: weftList81,
+			Steps: weftList86,
 			Watch: 72,
 			Work:  7,
 			Params: []cudaimpl.Param{
@@ -3885,10 +3885,10 @@ func weftRegister_steps() {
 				{Entry: "weft_steps_uint32_plain"},
 				{Entry: "weft_steps_uint32"},
 			},
-			Steps:      weftList81,
+			Steps:      weftList86,
 			Watch:      72,
 			Work:       7,
-			Params:     weftList79,
+			Params:     weftList84,
 			ParamBytes: 80,
 		},
 		PTX:    weftCode_steps(3),
@@ -3904,10 +3904,10 @@ func weftRegister_steps() {
 				{Entry: "weft_steps_uint64_plain"},
 				{Entry: "weft_steps_uint64"},
 			},
-			Steps:      weftList81,
+			Steps:      weftList86,
 			Watch:      80,
 			Work:       7,
-			Params:     weftList80,
+			Params:     weftList85,
 			ParamBytes: 88,
 		},
 		PTX:    weftCode_steps(4),
@@ -3923,7 +3923,7 @@ func weftRegister_steps() {
 				{Entry: "weft_steps_uint8_plain"},
 				{Entry: "weft_steps_uint8"},
 			},
-			Steps: weftList81,
+			Steps: weftList86,
 			Watch: 72,
 			Work:  7,
 			Params: []cudaimpl.Param{
@@ -3968,7 +3968,7 @@ func weftRegister_sumTiles() {
 			Watch:       96,
 			Work:        13,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList82,
+			Params:      weftList87,
 			ParamBytes:  104,
 			SharedBytes: 64,
 			Uses:        cudaimpl.Barriers | cudaimpl.Dependent,
@@ -3982,7 +3982,7 @@ func weftRegister_sumTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "sumTiles[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_sumTiles_uint32_fast_narrow", Conditions: weftList83},
+				{Entry: "weft_sumTiles_uint32_fast_narrow", Conditions: weftList88},
 				{Entry: "weft_sumTiles_uint32_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}}},
 				{Entry: "weft_sumTiles_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}}},
 				{Entry: "weft_sumTiles_uint32_plain"},
@@ -3992,7 +3992,7 @@ func weftRegister_sumTiles() {
 			Watch:       96,
 			Work:        16,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList82,
+			Params:      weftList87,
 			ParamBytes:  104,
 			SharedBytes: 128,
 			Uses:        cudaimpl.Barriers | cudaimpl.Dependent,
@@ -4006,7 +4006,7 @@ func weftRegister_sumTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "sumTiles[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_sumTiles_uint64_fast_narrow", Conditions: weftList83},
+				{Entry: "weft_sumTiles_uint64_fast_narrow", Conditions: weftList88},
 				{Entry: "weft_sumTiles_uint64_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}}},
 				{Entry: "weft_sumTiles_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}}},
 				{Entry: "weft_sumTiles_uint64_plain"},
@@ -4016,7 +4016,7 @@ func weftRegister_sumTiles() {
 			Watch:       96,
 			Work:        16,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList82,
+			Params:      weftList87,
 			ParamBytes:  104,
 			SharedBytes: 256,
 			Uses:        cudaimpl.Barriers | cudaimpl.Dependent,
@@ -4040,7 +4040,7 @@ func weftRegister_sumTiles() {
 			Watch:       96,
 			Work:        13,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList82,
+			Params:      weftList87,
 			ParamBytes:  104,
 			SharedBytes: 32,
 			Uses:        cudaimpl.Barriers | cudaimpl.Dependent,
@@ -4710,15 +4710,15 @@ var weftList26 = []cudaimpl.Param{
 	{Name: "c", Offset: 120},
 }
 
-var weftList27 = []cudaimpl.Site{{weftText18, weftLine20, 0, weftText4, "ii"}, {weftText18, weftLine20, 0, weftText5, "ii"}, {weftText8, weftLine21, 0, weftText1, "ii"}, {weftText8, weftLine21, 0, weftText2, "ii"}, {weftText18, weftLine22, 0, weftText1, "ii"}, {weftText18, weftLine22, 0, weftText2, "ii"}, {weftText18, weftLine23, 0, weftText4, "ii"}, {weftText18, weftLine23, 0, weftText5, "ii"}, {weftText18, weftLine24, 0, weftText4, "ii"}, {weftText18, weftLine24, 0, weftText5, "ii"}, {weftText18, weftLine25, 0, weftText1, "ii"}, {weftText18, weftLine25, 0, weftText2, "ii"}, {weftText18, weftLine26, 0, weftText6, "ii"}, {weftText18, weftLine26, 0, weftText7, "ii"}, {weftText18, weftLine26, 0, weftText4, "ii"}, {weftText18, weftLine26, 0, weftText5, "ii"}, {weftText18, weftLine27, 0, weftText19, ""}}
+var weftList27 = []cudaimpl.Site{{weftText18, weftLine20, 0, weftText4, "ii"}, {weftText18, weftLine20, 0, weftText5, "ii"}, {weftText8, weftLine21, 0, weftText1, "ii"}, {weftText8, weftLine21, 0, weftText2, "ii"}, {weftText18, weftLine22, 0, weftText1, "ii"}, {weftText18, weftLine22, 0, weftText2, "ii"}, {weftText18, weftLine23, 0, weftText6, "ii"}, {weftText18, weftLine23, 0, weftText7, "ii"}, {weftText18, weftLine23, 0, weftText4, "ii"}, {weftText18, weftLine23, 0, weftText5, "ii"}, {weftText18, weftLine24, 0, weftText19, ""}}
 
-var weftList28 = []cudaimpl.Site{{weftText20, weftLine28, 0, weftText4, "ii"}, {weftText20, weftLine28, 0, weftText5, "ii"}, {weftText20, weftLine29, 0, weftText1, "ii"}, {weftText20, weftLine29, 0, weftText2, "ii"}, {weftText3, weftLine30, 0, weftText1, "ii"}, {weftText3, weftLine30, 0, weftText2, "ii"}, {weftText20, weftLine31, 0, weftText1, "ii"}, {weftText20, weftLine31, 0, weftText2, "ii"}}
+var weftList28 = []cudaimpl.Site{{weftText20, weftLine25, 0, weftText4, "ii"}, {weftText20, weftLine25, 0, weftText5, "ii"}, {weftText20, weftLine26, 0, weftText1, "ii"}, {weftText20, weftLine26, 0, weftText2, "ii"}, {weftText3, weftLine27, 0, weftText1, "ii"}, {weftText3, weftLine27, 0, weftText2, "ii"}, {weftText20, weftLine28, 0, weftText1, "ii"}, {weftText20, weftLine28, 0, weftText2, "ii"}}
 
 var weftList29 = []cudaimpl.Condition{{0, 12, 9, 1}, {0, 2, 13, -8192}, {0, 17, 13, 1}, {0, 6, 9, 0}, {0, 6, 18, -2147475456}, {0, 2, 18, -2146959360}}
 
 var weftList30 = []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {0, -8192, 0}, {6, 2, 3}, {1, 112, 8}, {8, 4, 5}, {0, 8191, 0}, {6, 6, 7}, {1, 104, 8}, {0, -1, 0}, {6, 9, 10}, {10, 8, 11}, {1, 72, 8}, {0, 524287, 0}, {6, 2, 14}, {6, 13, 10}, {10, 15, 16}, {0, 0, 0}}
 
-var weftList31 = []cudaimpl.Site{{weftText21, weftLine32, 0, weftText1, "ii"}, {weftText21, weftLine32, 0, weftText2, "ii"}, {weftText20, weftLine28, 0, weftText4, "ii"}, {weftText20, weftLine28, 0, weftText5, "ii"}, {weftText20, weftLine29, 0, weftText1, "ii"}, {weftText20, weftLine29, 0, weftText2, "ii"}, {weftText22, weftLine33, 0, weftText1, "Li"}, {weftText3, weftLine34, 0, weftText4, "ii"}, {weftText3, weftLine34, 0, weftText5, "ii"}, {weftText3, weftLine35, 0, weftText1, "ii"}, {weftText3, weftLine35, 0, weftText2, "ii"}, {weftText3, weftLine36, 0, weftText1, "ii"}, {weftText3, weftLine36, 0, weftText2, "ii"}}
+var weftList31 = []cudaimpl.Site{{weftText21, weftLine29, 0, weftText1, "ii"}, {weftText21, weftLine29, 0, weftText2, "ii"}, {weftText20, weftLine25, 0, weftText4, "ii"}, {weftText20, weftLine25, 0, weftText5, "ii"}, {weftText20, weftLine26, 0, weftText1, "ii"}, {weftText20, weftLine26, 0, weftText2, "ii"}, {weftText22, weftLine30, 0, weftText1, "Li"}, {weftText3, weftLine31, 0, weftText4, "ii"}, {weftText3, weftLine31, 0, weftText5, "ii"}, {weftText3, weftLine32, 0, weftText1, "ii"}, {weftText3, weftLine32, 0, weftText2, "ii"}, {weftText3, weftLine33, 0, weftText1, "ii"}, {weftText3, weftLine33, 0, weftText2, "ii"}}
 
 var weftList32 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -4730,17 +4730,17 @@ var weftList32 = []cudaimpl.Param{
 	{Name: "scatter", Offset: 128, Size: 1},
 }
 
-var weftList33 = []cudaimpl.Site{{weftText23, weftLine37, 0, weftText13, ""}, {weftText23, weftLine38, 0, weftText1, "ii"}, {weftText23, weftLine38, 0, weftText2, "ii"}, {weftText23, weftLine39, 0, weftText24, "iiI"}, {weftText23, weftLine40, 0, weftText1, "ii"}, {weftText23, weftLine40, 0, weftText2, "ii"}, {weftText23, weftLine41, 0, weftText1, "ii"}, {weftText23, weftLine41, 0, weftText2, "ii"}}
+var weftList33 = []cudaimpl.Site{{weftText23, weftLine34, 0, weftText13, ""}, {weftText23, weftLine35, 0, weftText1, "ii"}, {weftText23, weftLine35, 0, weftText2, "ii"}, {weftText23, weftLine36, 0, weftText24, "iiI"}, {weftText23, weftLine37, 0, weftText1, "ii"}, {weftText23, weftLine37, 0, weftText2, "ii"}, {weftText23, weftLine38, 0, weftText1, "ii"}, {weftText23, weftLine38, 0, weftText2, "ii"}}
 
 var weftList34 = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {12, 0, 0}, {9, 0, 2}, {0, 51, 0}, {8, 3, 4}, {0, 52, 0}, {6, 5, 6}, {0, 0, 0}}
 
-var weftList35 = []cudaimpl.Site{{weftText25, weftLine42, 0, weftText1, "ii"}, {weftText25, weftLine42, 0, weftText2, "ii"}}
+var weftList35 = []cudaimpl.Site{{weftText25, weftLine39, 0, weftText1, "ii"}, {weftText25, weftLine39, 0, weftText2, "ii"}}
 
 var weftList36 = []cudaimpl.Step{{0, 0, 0}, {1, 112, 8}, {1, 88, 8}, {12, 0, 0}, {9, 2, 3}, {0, 1, 0}, {6, 4, 5}, {0, 39, 0}, {8, 1, 7}, {0, 236, 0}, {6, 8, 9}, {0, 2097152, 0}, {10, 10, 11}, {8, 6, 12}, {6, 13, 5}}
 
-var weftList37 = []cudaimpl.Site{{weftText26, weftLine44, 0, weftText13, ""}, {weftText26, weftLine45, 0, weftText1, "ii"}, {weftText26, weftLine45, 0, weftText2, "ii"}, {weftText26, weftLine46, 0, weftText1, "ii"}, {weftText26, weftLine46, 0, weftText2, "ii"}, {weftText26, weftLine47, 0, weftText4, "ii"}, {weftText26, weftLine47, 0, weftText5, "ii"}, {weftText26, weftLine47, 0, weftText6, "ii"}, {weftText26, weftLine47, 0, weftText7, "ii"}}
+var weftList37 = []cudaimpl.Site{{weftText26, weftLine41, 0, weftText13, ""}, {weftText26, weftLine42, 0, weftText1, "ii"}, {weftText26, weftLine42, 0, weftText2, "ii"}, {weftText26, weftLine43, 0, weftText1, "ii"}, {weftText26, weftLine43, 0, weftText2, "ii"}, {weftText26, weftLine44, 0, weftText4, "ii"}, {weftText26, weftLine44, 0, weftText5, "ii"}, {weftText26, weftLine44, 0, weftText6, "ii"}, {weftText26, weftLine44, 0, weftText7, "ii"}}
 
-var weftList38 = []cudaimpl.Site{{weftText27, weftLine48, 0, weftText1, "ii"}, {weftText27, weftLine48, 0, weftText2, "ii"}}
+var weftList38 = []cudaimpl.Site{{weftText27, weftLine45, 0, weftText1, "ii"}, {weftText27, weftLine45, 0, weftText2, "ii"}}
 
 var weftList39 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}, {0, 13, 8, -1048576}}
 
@@ -4766,7 +4766,7 @@ var weftList45 = []cudaimpl.Param{
 	{Name: "op", Offset: 136},
 }
 
-var weftList46 = []cudaimpl.Site{{weftText8, weftLine49, 0, weftText1, "ii"}, {weftText8, weftLine49, 0, weftText2, "ii"}, {weftText28, weftLine50, 0, weftText1, "ii"}, {weftText28, weftLine50, 0, weftText2, "ii"}, {weftText29, weftLine51, 0, weftText13, ""}, {weftText28, weftLine52, 0, weftText1, "ii"}, {weftText28, weftLine52, 0, weftText2, "ii"}}
+var weftList46 = []cudaimpl.Site{{weftText8, weftLine46, 0, weftText1, "ii"}, {weftText8, weftLine46, 0, weftText2, "ii"}, {weftText28, weftLine47, 0, weftText1, "ii"}, {weftText28, weftLine47, 0, weftText2, "ii"}, {weftText29, weftLine48, 0, weftText13, ""}, {weftText28, weftLine49, 0, weftText1, "ii"}, {weftText28, weftLine49, 0, weftText2, "ii"}}
 
 var weftList47 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {0, 28, 8, -2147483647}, {0, 8, 31, 0}, {0, 8, 32, 0}, {0, 33, 8, -2147483647}, {1, 34, 0, 16}}
 
@@ -4788,7 +4788,7 @@ var weftList52 = []cudaimpl.Param{
 	{Name: "op", Offset: 112},
 }
 
-var weftList53 = []cudaimpl.Site{{weftText8, weftLine53, 0, weftText6, "ii"}, {weftText8, weftLine53, 0, weftText7, "ii"}}
+var weftList53 = []cudaimpl.Site{{weftText8, weftLine50, 0, weftText6, "ii"}, {weftText8, weftLine50, 0, weftText7, "ii"}}
 
 var weftList54 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 11, 0, -2147483647}, {0, 12, 0, -131072}, {1, 13, 0, 16}}
 
@@ -4802,7 +4802,11 @@ var weftList58 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 
 
 var weftList59 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8, 0}, {8, 2, 3}, {0, -1, 0}, {6, 4, 5}, {1, 56, 8}, {6, 7, 5}, {10, 6, 8}, {1, 104, 8}, {8, 9, 10}, {1, 48, 8}}
 
-var weftList60 = []cudaimpl.Param{
+var weftList60 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483648}, {1, 5, 0, 16}, {1, 6, 0, 16}}
+
+var weftList61 = []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {3, 0, 0}, {0, 4096, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}}
+
+var weftList62 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
@@ -4815,9 +4819,11 @@ var weftList60 = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16},
 }
 
-var weftList61 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText8, weftLine53, 0, weftText6, "ii"}, {weftText8, weftLine53, 0, weftText7, "ii"}, {weftText14, weftLine11, 0, weftText1, "ii"}, {weftText14, weftLine11, 0, weftText2, "ii"}, {weftText14, weftLine12, 0, weftText1, "ii"}, {weftText14, weftLine12, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
+var weftList63 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText8, weftLine50, 0, weftText6, "ii"}, {weftText8, weftLine50, 0, weftText7, "ii"}, {weftText14, weftLine11, 0, weftText1, "ii"}, {weftText14, weftLine11, 0, weftText2, "ii"}, {weftText14, weftLine12, 0, weftText1, "ii"}, {weftText14, weftLine12, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
 
-var weftList62 = []cudaimpl.Param{
+var weftList64 = []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {3, 0, 0}, {0, 2048, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}}
+
+var weftList65 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
@@ -4830,13 +4836,17 @@ var weftList62 = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList63 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText8, weftLine53, 0, weftText6, "ii"}, {weftText8, weftLine53, 0, weftText7, "ii"}, {weftText14, weftLine54, 0, weftText1, "ii"}, {weftText14, weftLine54, 0, weftText2, "ii"}, {weftText14, weftLine55, 0, weftText1, "ii"}, {weftText14, weftLine55, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}, {weftText14, weftLine56, 0, weftText1, "ii"}, {weftText14, weftLine56, 0, weftText2, "ii"}}
+var weftList66 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText8, weftLine50, 0, weftText6, "ii"}, {weftText8, weftLine50, 0, weftText7, "ii"}, {weftText14, weftLine51, 0, weftText1, "ii"}, {weftText14, weftLine51, 0, weftText2, "ii"}, {weftText14, weftLine52, 0, weftText1, "ii"}, {weftText14, weftLine52, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}, {weftText14, weftLine53, 0, weftText1, "ii"}, {weftText14, weftLine53, 0, weftText2, "ii"}}
 
-var weftList64 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483679}, {1, 5, 0, 16}, {1, 6, 0, 16}}
+var weftList67 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483648}, {1, 5, 0, 8}, {1, 6, 0, 8}}
 
-var weftList65 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8192, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}}
+var weftList68 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483648}, {1, 5, 0, 4}, {1, 6, 0, 4}}
 
-var weftList66 = []cudaimpl.Param{
+var weftList69 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483679}, {1, 5, 0, 16}, {1, 6, 0, 16}}
+
+var weftList70 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8192, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}}
+
+var weftList71 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
@@ -4846,15 +4856,15 @@ var weftList66 = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
 }
 
-var weftList67 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine57, 0, weftText1, "ii"}, {weftText14, weftLine57, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
+var weftList72 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine54, 0, weftText1, "ii"}, {weftText14, weftLine54, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
 
-var weftList68 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483663}, {1, 5, 0, 16}, {1, 6, 0, 16}}
+var weftList73 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483663}, {1, 5, 0, 16}, {1, 6, 0, 16}}
 
-var weftList69 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 4096, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}}
+var weftList74 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 4096, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}}
 
-var weftList70 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine11, 0, weftText1, "ii"}, {weftText14, weftLine11, 0, weftText2, "ii"}, {weftText14, weftLine12, 0, weftText1, "ii"}, {weftText14, weftLine12, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
+var weftList75 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine11, 0, weftText1, "ii"}, {weftText14, weftLine11, 0, weftText2, "ii"}, {weftText14, weftLine12, 0, weftText1, "ii"}, {weftText14, weftLine12, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
 
-var weftList71 = []cudaimpl.Param{
+var weftList76 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
@@ -4864,17 +4874,17 @@ var weftList71 = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList72 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine54, 0, weftText1, "ii"}, {weftText14, weftLine54, 0, weftText2, "ii"}, {weftText14, weftLine55, 0, weftText1, "ii"}, {weftText14, weftLine55, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}, {weftText14, weftLine56, 0, weftText1, "ii"}, {weftText14, weftLine56, 0, weftText2, "ii"}}
+var weftList77 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine51, 0, weftText1, "ii"}, {weftText14, weftLine51, 0, weftText2, "ii"}, {weftText14, weftLine52, 0, weftText1, "ii"}, {weftText14, weftLine52, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}, {weftText14, weftLine53, 0, weftText1, "ii"}, {weftText14, weftLine53, 0, weftText2, "ii"}}
 
-var weftList73 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 0, 12, -2147483648}, {0, 0, 13, -2147483648}, {0, 6, 0, -2147483647}}
+var weftList78 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 0, 12, -2147483648}, {0, 0, 13, -2147483648}, {0, 6, 0, -2147483647}}
 
-var weftList74 = []cudaimpl.Step{{0, 0, 0}, {1, 120, 8}, {1, 112, 8}, {6, 2, 1}, {0, -1, 0}, {6, 3, 4}, {9, 5, 1}, {3, 0, 0}, {6, 7, 4}, {6, 6, 4}, {10, 8, 9}, {8, 10, 1}, {7, 2, 11}, {10, 1, 12}}
+var weftList79 = []cudaimpl.Step{{0, 0, 0}, {1, 120, 8}, {1, 112, 8}, {6, 2, 1}, {0, -1, 0}, {6, 3, 4}, {9, 5, 1}, {3, 0, 0}, {6, 7, 4}, {6, 6, 4}, {10, 8, 9}, {8, 10, 1}, {7, 2, 11}, {10, 1, 12}}
 
-var weftList75 = []cudaimpl.Site{{weftText26, weftLine45, 0, weftText1, "ii"}, {weftText26, weftLine45, 0, weftText2, "ii"}, {weftText26, weftLine58, 0, weftText1, "ii"}, {weftText26, weftLine58, 0, weftText2, "ii"}, {weftText29, weftLine51, 0, weftText13, ""}, {weftText26, weftLine59, 0, weftText13, ""}, {weftText26, weftLine60, 0, weftText6, "ii"}, {weftText26, weftLine60, 0, weftText7, "ii"}, {weftText26, weftLine60, 0, weftText4, "ii"}, {weftText26, weftLine60, 0, weftText5, "ii"}}
+var weftList80 = []cudaimpl.Site{{weftText26, weftLine42, 0, weftText1, "ii"}, {weftText26, weftLine42, 0, weftText2, "ii"}, {weftText26, weftLine55, 0, weftText1, "ii"}, {weftText26, weftLine55, 0, weftText2, "ii"}, {weftText29, weftLine48, 0, weftText13, ""}, {weftText26, weftLine56, 0, weftText13, ""}, {weftText26, weftLine57, 0, weftText6, "ii"}, {weftText26, weftLine57, 0, weftText7, "ii"}, {weftText26, weftLine57, 0, weftText4, "ii"}, {weftText26, weftLine57, 0, weftText5, "ii"}}
 
-var weftList76 = []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {1, 88, 8}, {0, 1791, 0}, {6, 3, 4}, {0, 1792, 0}, {9, 5, 6}, {0, 1, 0}, {11, 7, 8}, {9, 2, 9}, {8, 10, 3}, {0, 0, 0}, {1, 48, 8}, {0, 613566757, 0}, {8, 3, 14}, {0, 1098898061787, 0}, {6, 15, 16}, {0, 4294967296, 0}, {9, 17, 18}, {7, 3, 19}, {6, 20, 4}, {0, 2, 0}, {9, 21, 22}, {6, 23, 19}, {0, 1024, 0}, {9, 24, 25}, {11, 26, 8}, {1, 80, 8}}
+var weftList81 = []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {1, 88, 8}, {0, 1791, 0}, {6, 3, 4}, {0, 1792, 0}, {9, 5, 6}, {0, 1, 0}, {11, 7, 8}, {9, 2, 9}, {8, 10, 3}, {0, 0, 0}, {1, 48, 8}, {0, 613566757, 0}, {8, 3, 14}, {0, 1098898061787, 0}, {6, 15, 16}, {0, 4294967296, 0}, {9, 17, 18}, {7, 3, 19}, {6, 20, 4}, {0, 2, 0}, {9, 21, 22}, {6, 23, 19}, {0, 1024, 0}, {9, 24, 25}, {11, 26, 8}, {1, 80, 8}}
 
-var weftList77 = []cudaimpl.Param{
+var weftList82 = []cudaimpl.Param{
 	{Name: "data", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "offsets", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "width", Offset: 80, Size: 8, Small: true},
@@ -4882,30 +4892,30 @@ var weftList77 = []cudaimpl.Param{
 	{Name: "c", Offset: 96},
 }
 
-var weftList78 = []cudaimpl.Site{{weftText18, weftLine61, 0, weftText4, "ii"}, {weftText18, weftLine61, 0, weftText5, "ii"}, {weftText8, weftLine62, 0, weftText1, "ii"}, {weftText8, weftLine62, 0, weftText2, "ii"}, {weftText8, weftLine53, 0, weftText6, "ii"}, {weftText8, weftLine53, 0, weftText7, "ii"}, {weftText18, weftLine22, 0, weftText1, "ii"}, {weftText18, weftLine22, 0, weftText2, "ii"}, {weftText18, weftLine27, 0, weftText19, ""}}
+var weftList83 = []cudaimpl.Site{{weftText8, weftLine58, 0, weftText1, "ii"}, {weftText8, weftLine58, 0, weftText2, "ii"}, {weftText8, weftLine50, 0, weftText6, "ii"}, {weftText8, weftLine50, 0, weftText7, "ii"}, {weftText18, weftLine22, 0, weftText1, "ii"}, {weftText18, weftLine22, 0, weftText2, "ii"}, {weftText18, weftLine24, 0, weftText19, ""}, {weftText18, weftLine59, 0, weftText4, "ii"}, {weftText18, weftLine59, 0, weftText5, "ii"}, {weftText18, weftLine60, 0, weftText1, "ii"}, {weftText18, weftLine60, 0, weftText2, "ii"}}
 
-var weftList79 = []cudaimpl.Param{
+var weftList84 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "start", Offset: 64, Size: 4},
 	{Name: "step", Offset: 68, Size: 4},
 }
 
-var weftList80 = []cudaimpl.Param{
+var weftList85 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "start", Offset: 64, Size: 8},
 	{Name: "step", Offset: 72, Size: 8},
 }
 
-var weftList81 = []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 21, 0}, {8, 3, 4}, {0, 22, 0}, {6, 5, 6}, {0, 0, 0}}
+var weftList86 = []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 21, 0}, {8, 3, 4}, {0, 22, 0}, {6, 5, 6}, {0, 0, 0}}
 
-var weftList82 = []cudaimpl.Param{
+var weftList87 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "isFloat", Offset: 80, Size: 1},
 	{Name: "tiles", Offset: 88, Size: 8, Small: true},
 }
 
-var weftList83 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}, {0, 16, 8, -1048576}}
+var weftList88 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}, {0, 16, 8, -1048576}}
 
 const (
 	weftText0  = "github.com/weft-gpu/weft/algo/block.go"
@@ -4940,7 +4950,7 @@ const (
 	weftText29 = "github.com/weft-gpu/weft/algo/call.go"
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34, weftLine35, weftLine36, weftLine37, weftLine38, weftLine39, weftLine40, weftLine41, weftLine42, weftLine43, weftLine44, weftLine45, weftLine46, weftLine47, weftLine48, weftLine49, weftLine50, weftLine51, weftLine52, weftLine53, weftLine54, weftLine55, weftLine56, weftLine57, weftLine58, weftLine59, weftLine60, weftLine61, weftLine62 = 77, 96, 97, 90, 92, 94, 96, 118, 82, 87, 60, 108, 109, 119, 151, 164, 73, 89, 93, 95, 210, 143, 54, 223, 224, 137, 227, 79, 38, 45, 129, 121, 72, 56, 147, 159, 169, 66, 76, 79, 82, 84, 114, 112, 57, 76, 69, 62, 111, 126, 142, 102, 163, 156, 111, 113, 137, 105, 107, 86, 91, 153, 154
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34, weftLine35, weftLine36, weftLine37, weftLine38, weftLine39, weftLine40, weftLine41, weftLine42, weftLine43, weftLine44, weftLine45, weftLine46, weftLine47, weftLine48, weftLine49, weftLine50, weftLine51, weftLine52, weftLine53, weftLine54, weftLine55, weftLine56, weftLine57, weftLine58, weftLine59, weftLine60 = 77, 96, 97, 90, 92, 94, 96, 118, 82, 87, 60, 108, 109, 119, 151, 164, 73, 89, 93, 95, 210, 143, 54, 234, 79, 38, 45, 129, 121, 72, 56, 147, 159, 169, 66, 76, 79, 82, 84, 114, 112, 57, 76, 69, 62, 111, 126, 142, 102, 163, 156, 111, 113, 137, 105, 107, 86, 91, 154, 184, 157
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
@@ -4971,11 +4981,11 @@ whole	byKey	fea70098d7d1a4bb
 whole	byKey.Compare	ee77794ca4c8f016	cmp
 whole	byKey.Map	7c9fc1112f55b671
 whole	canReplace	275a103536a6d527
+whole	carrier	d76af861243d750f
 whole	ceilDiv	9d5f5452daee4c38
 whole	chooser	b090f46a5961477a
 whole	commutes	fe0c92d78c708e80
 whole	copyOffsets	afa0034cc3936192	fmt,github.com/weft-gpu/weft/gpu
-whole	copyTile	9324ca951f83e8b5	github.com/weft-gpu/weft/gpu
 whole	countBins	fc9d2be4da12373a	github.com/weft-gpu/weft/gpu
 whole	countDigits	8f7f0050fa596b32	github.com/weft-gpu/weft/gpu
 whole	digit	7caa432feacaf73c
@@ -5029,12 +5039,13 @@ whole	layout.bounds	88c349ced8aaa4f4
 whole	layout.heads	1d663da54772366e
 whole	layout.near	882c74cc26f8ce1f	github.com/weft-gpu/weft/gpu
 whole	loadBins	dbb55cafdb20f177	github.com/weft-gpu/weft/gpu
+whole	loadTile	d62d1443b3a96099	github.com/weft-gpu/weft/gpu
 whole	mapEach	463065fa35ded664	github.com/weft-gpu/weft/gpu
 whole	mapLoop	0caec11ec4048026
 whole	mapReduceLoop	46fbca748b656cbf
 whole	maxAlone	ab1b663d8a1c3a8a
 whole	maxItems	ecd79e5767a8aadd
-whole	maxMergeItems	fa8feaa945417a39
+whole	maxMergeItems	b6fcfa3fccc804b3
 whole	maxPieces	11764d3072074f9d
 whole	maxRows	cb049d8e1f0c4d46
 whole	maxRun	cb049d8e1f0c4d46
@@ -5042,11 +5053,11 @@ whole	maxSharedBins	673167603d854cf7
 whole	maxSortItems	c69ceb11f29069cd
 whole	maxSortTile	4a414616c9841525
 whole	measureRuns	852a2a9c633d9d75	github.com/weft-gpu/weft/gpu
-whole	mergeInRoom	13dec035e974138f	github.com/weft-gpu/weft/gpu
+whole	mergeInRoom	e70a7ae2a9855993	github.com/weft-gpu/weft/gpu
 whole	mergeItems	8272a89fd8453e1b
 whole	mergeLoop	70df37ca05a10fd8
 whole	mergeRoom	79cbd1e7560cc33e	github.com/weft-gpu/weft/gpu
-whole	mergeRuns	d9bf51780c44ac68	github.com/weft-gpu/weft/gpu
+whole	mergeRuns	bb85ead1c43ccdbc	github.com/weft-gpu/weft/gpu
 whole	mergeTile	61cf03afa5b8fd1c
 whole	merger	de6f15f875e745c5
 whole	merger.isPast	9c0fd6b3b69393bc
@@ -5098,8 +5109,9 @@ whole	runStarts.keeps	0a2f465b21b8dccd
 whole	scanBlock	3afd3550584c51ef	github.com/weft-gpu/weft/gpu
 whole	scanLanes	cbbe2e358cd4203c	github.com/weft-gpu/weft/gpu
 whole	scanLoop	ab3236132b910ac2
-whole	scanSegments	106195bfa14c7594	github.com/weft-gpu/weft/gpu
-whole	scanTiles	cd0d6629b3d96bdc	github.com/weft-gpu/weft/gpu
+whole	scanSegments	7f730f6ed51b0dea	github.com/weft-gpu/weft/gpu
+whole	scanTile	a90e22fb8e2a2a65	github.com/weft-gpu/weft/gpu
+whole	scanTiles	1fbad4c4653f700b	github.com/weft-gpu/weft/gpu
 whole	scanWarps	3c76c1e761c2377a	github.com/weft-gpu/weft/gpu
 whole	search	6897a6fa9b73a0c6	github.com/weft-gpu/weft/gpu,mathbits math/bits
 whole	selectSpans	a3a5bc362efcb2a8	github.com/weft-gpu/weft/gpu,math,mathbits math/bits
@@ -5108,7 +5120,7 @@ whole	sortGroup	d8f7f4ee5fffdfa9
 whole	sortItems	b8553e2a4f8bebd5
 whole	sortThreads	b25bc00a9ee75a30
 whole	sortTile	e963468fecc603ec
-whole	sortTiles	bd529823a334c4b3	github.com/weft-gpu/weft/gpu
+whole	sortTiles	dc6e21b1fa0286cc	github.com/weft-gpu/weft/gpu
 whole	sortWarps	c3bb5804cb5c4df7	github.com/weft-gpu/weft/gpu
 whole	sortedTile	ee7822d571b317fb
 whole	sortedTile.fill	216bf1226fe02d1d	github.com/weft-gpu/weft/gpu
@@ -5116,12 +5128,15 @@ whole	sortedTile.key	695946e5387a614e
 whole	sortedTile.layOut	b8c343d8b37ef18e	github.com/weft-gpu/weft/gpu
 whole	sortedTile.write	c1227af5530fbf9c	github.com/weft-gpu/weft/gpu,math
 whole	steps	3d62356d9d221cc9	github.com/weft-gpu/weft/gpu
+whole	storeTile	8a22323769c474f8	github.com/weft-gpu/weft/gpu
 whole	stripOf	fef38d232743da3f	github.com/weft-gpu/weft/gpu
 whole	sumTiles	1296fa8455da9bfc	github.com/weft-gpu/weft/gpu
 whole	tail	6bbddb4efe28ee22
 whole	tails	eb7c0bdef332498c
+whole	tails.Carry	855892014b4a55a2
 whole	tails.Combine	04c05416983faa5b
 whole	tails.Identity	930914f93e7128fd
+whole	tails.Open	c5d3da307c9aaffb
 whole	term	a87fec4386b459be
 whole	threads	964a56ba3ab5a555
 whole	tileOf	8821fe02c4eae788	github.com/weft-gpu/weft/gpu
@@ -5133,6 +5148,11 @@ whole	tiling.strip	4d5d062a80a8fac5	github.com/weft-gpu/weft/gpu
 whole	tiling.tile	db81877fff8d021e
 whole	tilingIn	1e461d927bc46ae6
 whole	tilingOf	8e0aa0b4cff614ff
+whole	unbroken	e4fb9187b0e7ee5a
+whole	unbroken.Carry	fc57eed9ac438e5d
+whole	unbroken.Combine	0af549a0c5c10fc9
+whole	unbroken.Identity	098a0eb0fa82477a
+whole	unbroken.Open	11cd82092a4d307f
 whole	waitingTilingOf	6cc0dbef690af3ad
 whole	warps	2522350bb5362ab0	github.com/weft-gpu/weft/gpu
 whole	within	3f041cd3e8ef56f5
@@ -5165,138 +5185,138 @@ absent	uint16
 absent	uint32
 absent	uint64
 absent	uint8
-kernel	github.com/weft-gpu/weft/algo.placeDigitsArgs	0-2 7-8 25 35 74 124 131 149-150 154 198 201-208 210 214-218
-kernel	github.com/weft-gpu/weft/algo.copyOffsetsArgs[int32]	5 28 203 205-206 208 212 216
-kernel	github.com/weft-gpu/weft/algo.copyOffsetsArgs[int]	5 28 203 205-206 208 212 216
-kernel	github.com/weft-gpu/weft/algo.copyOffsetsArgs[uint32]	5 28 203 205-206 208 212 216
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float32,github.com/weft-gpu/weft/algo.floatBins[float32]]	3 30 46-48 92 177 198 201-203 205 208 210 214 216
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float64,github.com/weft-gpu/weft/algo.floatBins[float64]]	3 30 46-48 92 177 198 201-203 205 208 210 214 216
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[github.com/weft-gpu/weft/gpu.BFloat16,github.com/weft-gpu/weft/algo.halfBins[github.com/weft-gpu/weft/gpu.BFloat16]]	3 30 46-50 92 177 198 201-203 205 208 210 214 216
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[github.com/weft-gpu/weft/gpu.Float16,github.com/weft-gpu/weft/algo.halfBins[github.com/weft-gpu/weft/gpu.Float16]]	3 30 46-50 92 177 198 201-203 205 208 210 214 216
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint16,github.com/weft-gpu/weft/algo.keyBins[uint16]]	3 30 62-64 68-71 92 177 190 198-199 203 208 210 214-218
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint32,github.com/weft-gpu/weft/algo.keyBins[uint32]]	3 30 62-64 68-71 92 177 190 198-199 203 208 210 214-218
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint64,github.com/weft-gpu/weft/algo.keyBins[uint64]]	3 30 62-64 68-71 92 177 190 198-199 203 208 210 214-218
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint8,github.com/weft-gpu/weft/algo.keyBins[uint8]]	3 30 62-64 68-71 92 177 190 198-199 203 208 210 214-218
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint16]	0-2 7-8 25 31-32 34-35 68-71 74 90-91 131 149-150 154 157-161 163 180-183 185-186 189-190 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint32]	0-2 7-8 25 31-32 34-35 68-71 74 90-91 131 149-150 154 157-161 163 180-183 185-186 189-190 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint64]	0-2 7-8 25 31-32 34-35 68-71 74 90-91 131 149-150 154 157-161 163 180-183 185-186 189-190 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint8]	0-2 7-8 25 31-32 34-35 68-71 74 90-91 131 149-150 154 157-161 163 180-183 185-186 189-190 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,int,github.com/weft-gpu/weft/algo.runStarts[uint16],github.com/weft-gpu/weft/algo.position[uint16]]	0-2 7-8 16-20 25-26 41-43 59 68-71 74-75 87 90-91 126-127 129-130 136 144 147-148 154 157 170 176-177 180-185 187-191 198-199 201-211 214-218
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.kept[uint16,github.com/weft-gpu/weft/algo.keyRange[uint16]],github.com/weft-gpu/weft/algo.itself[uint16]]	0-2 7-9 16-20 25-26 41-43 56-57 59-61 65-66 68-71 74-75 87 90-91 129-130 136 144 154 157 170 176-177 180-185 187-191 198-199 201-211 214-218
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.runStarts[uint16],github.com/weft-gpu/weft/algo.itself[uint16]]	0-2 7-8 16-20 25-26 41-43 56-57 59 68-71 74-75 87 90-91 129-130 136 144 147-148 154 157 170 176-177 180-185 187-191 198-199 201-211 214-218
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,int,github.com/weft-gpu/weft/algo.runStarts[uint32],github.com/weft-gpu/weft/algo.position[uint32]]	0-2 7-8 16-20 25-26 41-43 59 68-71 74-75 87 90-91 126-127 129-130 136 144 147-148 154 157 170 176-177 180-185 187-191 198-199 201-211 214-218
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.kept[uint32,github.com/weft-gpu/weft/algo.keyRange[uint32]],github.com/weft-gpu/weft/algo.itself[uint32]]	0-2 7-9 16-20 25-26 41-43 56-57 59-61 65-66 68-71 74-75 87 90-91 129-130 136 144 154 157 170 176-177 180-185 187-191 198-199 201-211 214-218
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.runStarts[uint32],github.com/weft-gpu/weft/algo.itself[uint32]]	0-2 7-8 16-20 25-26 41-43 56-57 59 68-71 74-75 87 90-91 129-130 136 144 147-148 154 157 170 176-177 180-185 187-191 198-199 201-211 214-218
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,int,github.com/weft-gpu/weft/algo.runStarts[uint64],github.com/weft-gpu/weft/algo.position[uint64]]	0-2 7-8 16-20 25-26 41-43 59 68-71 74-75 87 90-91 126-127 129-130 136 144 147-148 154 157 170 176-177 180-185 187-191 198-199 201-211 214-218
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.kept[uint64,github.com/weft-gpu/weft/algo.keyRange[uint64]],github.com/weft-gpu/weft/algo.itself[uint64]]	0-2 7-9 16-20 25-26 41-43 56-57 59-61 65-66 68-71 74-75 87 90-91 129-130 136 144 154 157 170 176-177 180-185 187-191 198-199 201-211 214-218
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.runStarts[uint64],github.com/weft-gpu/weft/algo.itself[uint64]]	0-2 7-8 16-20 25-26 41-43 56-57 59 68-71 74-75 87 90-91 129-130 136 144 147-148 154 157 170 176-177 180-185 187-191 198-199 201-211 214-218
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,int,github.com/weft-gpu/weft/algo.runStarts[uint8],github.com/weft-gpu/weft/algo.position[uint8]]	0-2 7-8 16-20 25-26 41-43 59 68-71 74-75 87 90-91 126-127 129-130 136 144 147-148 154 157 170 176-177 180-185 187-191 198-199 201-211 214-218
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.kept[uint8,github.com/weft-gpu/weft/algo.keyRange[uint8]],github.com/weft-gpu/weft/algo.itself[uint8]]	0-2 7-9 16-20 25-26 41-43 56-57 59-61 65-66 68-71 74-75 87 90-91 129-130 136 144 154 157 170 176-177 180-185 187-191 198-199 201-211 214-218
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.runStarts[uint8],github.com/weft-gpu/weft/algo.itself[uint8]]	0-2 7-8 16-20 25-26 41-43 56-57 59 68-71 74-75 87 90-91 129-130 136 144 147-148 154 157 170 176-177 180-185 187-191 198-199 201-211 214-218
-kernel	github.com/weft-gpu/weft/algo.mapEachArgs[github.com/weft-gpu/weft/algo.keyed[uint32],uint32,github.com/weft-gpu/weft/algo.byKey[uint32]]	6 21 23-24 67 83 143 157 198-199 203 208 216-217
-kernel	github.com/weft-gpu/weft/algo.mapEachArgs[github.com/weft-gpu/weft/algo.keyed[uint64],uint32,github.com/weft-gpu/weft/algo.byKey[uint64]]	6 21 23-24 67 83 143 157 198-199 203 208 216-217
-kernel	github.com/weft-gpu/weft/algo.measureRunsArgs[uint16]	95 190 203 208 210 215-218
-kernel	github.com/weft-gpu/weft/algo.measureRunsArgs[uint32]	95 190 203 208 210 215-218
-kernel	github.com/weft-gpu/weft/algo.measureRunsArgs[uint64]	95 190 203 208 210 215-218
-kernel	github.com/weft-gpu/weft/algo.measureRunsArgs[uint8]	95 190 203 208 210 215-218
-kernel	github.com/weft-gpu/weft/algo.mergeRunsArgs[github.com/weft-gpu/weft/algo.keyed[uint32],github.com/weft-gpu/weft/algo.byKey[uint32]]	4 21-22 25 29 55 67 77-78 88 96-97 99-107 112 155 157 177-178 189 198-199 203 205 208-212 216-217
-kernel	github.com/weft-gpu/weft/algo.mergeRunsArgs[github.com/weft-gpu/weft/algo.keyed[uint64],github.com/weft-gpu/weft/algo.byKey[uint64]]	4 21-22 25 29 55 67 77-78 88 96-97 99-107 112 155 157 177-178 189 198-199 203 205 208-212 216-217
-kernel	github.com/weft-gpu/weft/algo.moveKeysArgs[uint16]	0-2 7-8 25 32-35 45 68-71 74-76 82 91 93-94 108 111 119 130-132 145-146 149-150 154 157-161 163-168 177 179-180 182 185-186 190 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.moveKeysArgs[uint32]	0-2 7-8 25 32-35 45 68-71 74-76 82 91 93-94 108 111 119 130-132 145-146 149-150 154 157-161 163-168 177 179-180 182 185-186 190 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.moveKeysArgs[uint64]	0-2 7-8 25 32-35 45 68-71 74-76 82 91 93-94 108 111 119 130-132 145-146 149-150 154 157-161 163-168 177 179-180 182 185-186 190 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.moveKeysArgs[uint8]	0-2 7-8 25 32-35 45 68-71 74-76 82 91 93-94 108 111 119 130-132 145-146 149-150 154 157-161 163-168 177 179-180 182 185-186 190 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.movePairsArgs[uint16]	0-2 7-8 25 32-35 45 68-71 74-76 82 89 91 93-94 109 111 113-123 130-132 145-146 149-150 154 157-161 163-167 177 179-180 182 185-186 189-190 192 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.movePairsArgs[uint32]	0-2 7-8 25 32-35 45 68-71 74-76 82 89 91 93-94 109 111 113-123 130-132 145-146 149-150 154 157-161 163-167 177 179-180 182 185-186 189-190 192 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.movePairsArgs[uint64]	0-2 7-8 25 32-35 45 68-71 74-76 82 89 91 93-94 109 111 113-123 130-132 145-146 149-150 154 157-161 163-167 177 179-180 182 185-186 189-190 192 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.movePairsArgs[uint8]	0-2 7-8 25 32-35 45 68-71 74-76 82 89 91 93-94 109 111 113-123 130-132 145-146 149-150 154 157-161 163-167 177 179-180 182 185-186 189-190 192 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint16]	110 190 199 203 205-206 208 212 214-218
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]	110 190 199 203 205-206 208 212 214-218
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]	110 190 199 203 205-206 208 212 214-218
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]	110 190 199 203 205-206 208 212 214-218
-kernel	github.com/weft-gpu/weft/algo.placeKeysArgs[uint16]	68-71 125 157 190 198-199 203 208 215-218
-kernel	github.com/weft-gpu/weft/algo.placeKeysArgs[uint32]	68-71 125 157 190 198-199 203 208 215-218
-kernel	github.com/weft-gpu/weft/algo.placeKeysArgs[uint64]	68-71 125 157 190 198-199 203 208 215-218
-kernel	github.com/weft-gpu/weft/algo.placeKeysArgs[uint8]	68-71 125 157 190 198-199 203 208 215-218
-kernel	github.com/weft-gpu/weft/algo.rankRowsArgs[uint16]	68-71 128 133 190 199 203 208 215-218
-kernel	github.com/weft-gpu/weft/algo.rankRowsArgs[uint32]	68-71 128 133 190 199 203 208 215-218
-kernel	github.com/weft-gpu/weft/algo.rankRowsArgs[uint64]	68-71 128 133 190 199 203 208 215-218
-kernel	github.com/weft-gpu/weft/algo.rankRowsArgs[uint8]	68-71 128 133 190 199 203 208 215-218
-kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo.ranked]]	8 25 27 37-39 56-57 74 90-91 134-136 141-142 154 157 176-177 180-183 185-186 188-189 197-199 203 208-210 217
-kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint16,github.com/weft-gpu/weft/algo.keyer[uint16]]	8 25 27 37-39 68-72 74 90-91 134-136 141-142 154 157 176-177 180-183 185-186 188-190 197-199 203 208-210 215-218
-kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint32,github.com/weft-gpu/weft/algo.keyer[uint32]]	8 25 27 37-39 68-72 74 90-91 134-136 141-142 154 157 176-177 180-183 185-186 188-190 197-199 203 208-210 215-218
-kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint64,github.com/weft-gpu/weft/algo.keyer[uint64]]	8 25 27 37-39 68-72 74 90-91 134-136 141-142 154 157 176-177 180-183 185-186 188-190 197-199 203 208-210 215-218
-kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint8,github.com/weft-gpu/weft/algo.keyer[uint8]]	8 25 27 37-39 68-72 74 90-91 134-136 141-142 154 157 176-177 180-183 185-186 188-190 197-199 203 208-210 215-218
-kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[float32,float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 11 25 27 56-58 74 77 79 86 136 138-139 176-177 188-189 195 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[float64,float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]	0-2 7-8 11 25 27 56-58 74 77 79 86 136 138-139 176-177 188-189 195 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[github.com/weft-gpu/weft/gpu.BFloat16,float32,github.com/weft-gpu/weft/gpu.BFloat16,github.com/weft-gpu/weft/algo.halves[github.com/weft-gpu/weft/gpu.BFloat16],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 11 25 27 51-53 56-57 74 77 79 86 136 138-139 176-177 188-189 195 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[github.com/weft-gpu/weft/gpu.Float16,float32,github.com/weft-gpu/weft/gpu.Float16,github.com/weft-gpu/weft/algo.halves[github.com/weft-gpu/weft/gpu.Float16],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 11 25 27 51-53 56-57 74 77 79 86 136 138-139 176-177 188-189 195 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[uint16,github.com/weft-gpu/weft/algo.ranked,int,github.com/weft-gpu/weft/algo.keyer[uint16],github.com/weft-gpu/weft/algo.earliest]	8 11 25 27 37-39 56-57 68-74 77 79 86 135-136 138-139 176-177 188-190 197-199 203 208-210 215-218
-kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[uint16,uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 7-8 11 25 27 56-58 74 77 79 86 136 138-139 176-177 188-189 195 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[uint32,github.com/weft-gpu/weft/algo.ranked,int,github.com/weft-gpu/weft/algo.keyer[uint32],github.com/weft-gpu/weft/algo.earliest]	8 11 25 27 37-39 56-57 68-74 77 79 86 135-136 138-139 176-177 188-190 197-199 203 208-210 215-218
-kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[uint32,uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 7-8 11 25 27 56-58 74 77 79 86 136 138-139 176-177 188-189 195 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[uint64,github.com/weft-gpu/weft/algo.ranked,int,github.com/weft-gpu/weft/algo.keyer[uint64],github.com/weft-gpu/weft/algo.earliest]	8 11 25 27 37-39 56-57 68-74 77 79 86 135-136 138-139 176-177 188-190 197-199 203 208-210 215-218
-kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[uint64,uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 7-8 11 25 27 56-58 74 77 79 86 136 138-139 176-177 188-189 195 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[uint8,github.com/weft-gpu/weft/algo.ranked,int,github.com/weft-gpu/weft/algo.keyer[uint8],github.com/weft-gpu/weft/algo.earliest]	8 11 25 27 37-39 56-57 68-74 77 79 86 135-136 138-139 176-177 188-190 197-199 203 208-210 215-218
-kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[uint8,uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 7-8 11 25 27 56-58 74 77 79 86 136 138-139 176-177 188-189 195 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 25 27 56-57 74 77-78 81 90-91 136 140-141 155 157 176-177 180-183 185-186 188-189 195 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]	0-2 7-8 25 27 56-57 74 77-78 81 90-91 136 140-141 155 157 176-177 180-183 185-186 188-189 195 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[github.com/weft-gpu/weft/gpu.BFloat16,float32,github.com/weft-gpu/weft/algo.halves[github.com/weft-gpu/weft/gpu.BFloat16],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 25 27 51-52 74 77-78 81 90-91 136 140-141 155 157 176-177 180-183 185-186 188-189 195 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[github.com/weft-gpu/weft/gpu.Float16,float32,github.com/weft-gpu/weft/algo.halves[github.com/weft-gpu/weft/gpu.Float16],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 25 27 51-52 74 77-78 81 90-91 136 140-141 155 157 176-177 180-183 185-186 188-189 195 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[uint16,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint16],github.com/weft-gpu/weft/algo.earliest]	8 25 27 37-39 68-72 74 77-78 81 90-91 135-136 140-141 155 157 176-177 180-183 185-186 188-190 197-199 203 208-210 215-218
-kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 7-8 25 27 56-57 74 77-78 81 90-91 136 140-141 155 157 176-177 180-183 185-186 188-189 195 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[uint32,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint32],github.com/weft-gpu/weft/algo.earliest]	8 25 27 37-39 68-72 74 77-78 81 90-91 135-136 140-141 155 157 176-177 180-183 185-186 188-190 197-199 203 208-210 215-218
-kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 7-8 25 27 56-57 74 77-78 81 90-91 136 140-141 155 157 176-177 180-183 185-186 188-189 195 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[uint64,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint64],github.com/weft-gpu/weft/algo.earliest]	8 25 27 37-39 68-72 74 77-78 81 90-91 135-136 140-141 155 157 176-177 180-183 185-186 188-190 197-199 203 208-210 215-218
-kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 7-8 25 27 56-57 74 77-78 81 90-91 136 140-141 155 157 176-177 180-183 185-186 188-189 195 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[uint8,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint8],github.com/weft-gpu/weft/algo.earliest]	8 25 27 37-39 68-72 74 77-78 81 90-91 135-136 140-141 155 157 176-177 180-183 185-186 188-190 197-199 203 208-210 215-218
-kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 7-8 25 27 56-57 74 77-78 81 90-91 136 140-141 155 157 176-177 180-183 185-186 188-189 195 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.scanSegmentsArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 11 15-20 25 56-58 74 77-78 80-81 90-91 129 136 144 150 152 154-155 157 172-177 180-186 188-189 191 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.scanSegmentsArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]	0-2 7-8 11 15-20 25 56-58 74 77-78 80-81 90-91 129 136 144 150 152 154-155 157 172-177 180-186 188-189 191 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.scanSegmentsArgs[github.com/weft-gpu/weft/gpu.BFloat16,float32,github.com/weft-gpu/weft/algo.halves[github.com/weft-gpu/weft/gpu.BFloat16],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 11 15-20 25 51-53 74 77-78 80-81 90-91 129 136 144 150 152 154-155 157 172-177 180-186 188-189 191 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.scanSegmentsArgs[github.com/weft-gpu/weft/gpu.Float16,float32,github.com/weft-gpu/weft/algo.halves[github.com/weft-gpu/weft/gpu.Float16],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 11 15-20 25 51-53 74 77-78 80-81 90-91 129 136 144 150 152 154-155 157 172-177 180-186 188-189 191 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.scanSegmentsArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 7-8 11 15-20 25 56-58 74 77-78 80-81 90-91 129 136 144 150 152 154-155 157 172-177 180-186 188-189 191 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.scanSegmentsArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 7-8 11 15-20 25 56-58 74 77-78 80-81 90-91 129 136 144 150 152 154-155 157 172-177 180-186 188-189 191 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.scanSegmentsArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 7-8 11 15-20 25 56-58 74 77-78 80-81 90-91 129 136 144 150 152 154-155 157 172-177 180-186 188-189 191 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.scanSegmentsArgs[uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 7-8 11 15-20 25 56-58 74 77-78 80-81 90-91 129 136 144 150 152 154-155 157 172-177 180-186 188-189 191 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float32,github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 15-20 25 74 90-91 129-130 136 144 150 153-154 157 177 180-185 187-189 191 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float64,github.com/weft-gpu/weft/algo.Add[float64]]	0-2 7-8 15-20 25 74 90-91 129-130 136 144 150 153-154 157 177 180-185 187-189 191 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 7-8 15-20 25 74 90-91 129-130 136 144 150 153-154 157 177 180-185 187-189 191 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 7-8 15-20 25 74 90-91 129-130 136 144 150 153-154 157 177 180-185 187-189 191 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 7-8 15-20 25 74 90-91 129-130 136 144 150 153-154 157 177 180-185 187-189 191 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 7-8 15-20 25 74 90-91 129-130 136 144 150 153-154 157 177 180-185 187-189 191 198-199 201-210 214-218
-kernel	github.com/weft-gpu/weft/algo.selectSpansArgs[uint16]	0-2 7-8 25 32 34-36 44 68-71 74-75 128 131 149-150 154 156-157 177 190 198-199 201-208 210 214-218
-kernel	github.com/weft-gpu/weft/algo.selectSpansArgs[uint32]	0-2 7-8 25 32 34-36 44 68-71 74-75 128 131 149-150 154 156-157 177 190 198-199 201-208 210 214-218
-kernel	github.com/weft-gpu/weft/algo.selectSpansArgs[uint64]	0-2 7-8 25 32 34-36 44 68-71 74-75 128 131 149-150 154 156-157 177 190 198-199 201-208 210 214-218
-kernel	github.com/weft-gpu/weft/algo.selectSpansArgs[uint8]	0-2 7-8 25 32 34-36 44 68-71 74-75 128 131 149-150 154 156-157 177 190 198-199 201-208 210 214-218
-kernel	github.com/weft-gpu/weft/algo.sortTilesArgs[github.com/weft-gpu/weft/algo.keyed[uint32],github.com/weft-gpu/weft/algo.byKey[uint32]]	4 21-22 25 29 55 67 77-78 80-81 88 96-97 99 101-105 107 112 155 157 162 177-178 189 198-199 203 205 208-212 216-217
-kernel	github.com/weft-gpu/weft/algo.sortTilesArgs[github.com/weft-gpu/weft/algo.keyed[uint64],github.com/weft-gpu/weft/algo.byKey[uint64]]	4 21-22 25 29 55 67 77-78 80-81 88 96-97 99 101-105 107 112 155 157 162 177-178 189 198-199 203 205 208-212 216-217
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[float32]	7 169 201-208 214-218
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[float64]	7 169 201-208 214-218
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint16]	7 169 201-208 214-218
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint32]	7 169 201-208 214-218
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint64]	7 169 201-208 214-218
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint8]	7 169 201-208 214-218
-kernel	github.com/weft-gpu/weft/algo.sumTilesArgs[uint16]	0-2 7-8 12-14 25 27 56-57 74 90-91 136 141-142 154 157 171 176-177 180-183 185-186 188-190 195-196 198-199 201-210 213-218
-kernel	github.com/weft-gpu/weft/algo.sumTilesArgs[uint32]	0-2 7-8 12-14 25 27 56-57 74 90-91 136 141-142 154 157 171 176-177 180-183 185-186 188-190 195-196 198-199 201-210 213-218
-kernel	github.com/weft-gpu/weft/algo.sumTilesArgs[uint64]	0-2 7-8 12-14 25 27 56-57 74 90-91 136 141-142 154 157 171 176-177 180-183 185-186 188-190 195-196 198-199 201-210 213-218
-kernel	github.com/weft-gpu/weft/algo.sumTilesArgs[uint8]	0-2 7-8 12-14 25 27 56-57 74 90-91 136 141-142 154 157 171 176-177 180-183 185-186 188-190 195-196 198-199 201-210 213-218
-loop	algo.Filter	9 40 198-199 203
-loop	algo.Filter	9 40 198-199 203
-loop	algo.Filter	9 40 198-199 203
-loop	algo.Filter	9 40 198-199 203
-loop	algo.Histogram	3 54 198 203 208 214
-loop	algo.Histogram	3 54 198 203 208 214
-loop	algo.Histogram	3 54 198 203 208 214
-loop	algo.Histogram	3 54 198 203 208 214
-loop	algo.Map	6 84 198 208
-loop	algo.Map	6 84 198 208
-loop	algo.SortBy	4 98 198 200 203 208
-loop	algo.SortBy	4 98 198 200 203 208
-loop	algo.Scan	8 151 198-199 208
-loop	algo.Scan	8 151 198-199 208
-loop	algo.Scan	8 151 198-199 208
-loop	algo.Scan	8 151 198-199 208
-loop	algo.Scan	8 151 198-199 208
-loop	algo.Scan	8 151 198-199 208
-generic		0 3-12 15-20 24-37 40-45 54-56 59 68-71 74-123 125 128-146 149-194 198-218
+kernel	github.com/weft-gpu/weft/algo.placeDigitsArgs	0-2 7-8 26 35 74 125 132 150-151 156 208 211-218 220 224-228
+kernel	github.com/weft-gpu/weft/algo.copyOffsetsArgs[int32]	5 29 213 215-216 218 222 226
+kernel	github.com/weft-gpu/weft/algo.copyOffsetsArgs[int]	5 29 213 215-216 218 222 226
+kernel	github.com/weft-gpu/weft/algo.copyOffsetsArgs[uint32]	5 29 213 215-216 218 222 226
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float32,github.com/weft-gpu/weft/algo.floatBins[float32]]	3 30 46-48 93 182 208 211-213 215 218 220 224 226
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float64,github.com/weft-gpu/weft/algo.floatBins[float64]]	3 30 46-48 93 182 208 211-213 215 218 220 224 226
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[github.com/weft-gpu/weft/gpu.BFloat16,github.com/weft-gpu/weft/algo.halfBins[github.com/weft-gpu/weft/gpu.BFloat16]]	3 30 46-50 93 182 208 211-213 215 218 220 224 226
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[github.com/weft-gpu/weft/gpu.Float16,github.com/weft-gpu/weft/algo.halfBins[github.com/weft-gpu/weft/gpu.Float16]]	3 30 46-50 93 182 208 211-213 215 218 220 224 226
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint16,github.com/weft-gpu/weft/algo.keyBins[uint16]]	3 30 62-64 68-71 93 182 200 208-209 213 218 220 224-228
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint32,github.com/weft-gpu/weft/algo.keyBins[uint32]]	3 30 62-64 68-71 93 182 200 208-209 213 218 220 224-228
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint64,github.com/weft-gpu/weft/algo.keyBins[uint64]]	3 30 62-64 68-71 93 182 200 208-209 213 218 220 224-228
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint8,github.com/weft-gpu/weft/algo.keyBins[uint8]]	3 30 62-64 68-71 93 182 200 208-209 213 218 220 224-228
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint16]	0-2 7-8 26 31-32 34-35 68-71 74 91-92 132 150-151 156 159-163 165 185-188 190-191 199-200 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint32]	0-2 7-8 26 31-32 34-35 68-71 74 91-92 132 150-151 156 159-163 165 185-188 190-191 199-200 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint64]	0-2 7-8 26 31-32 34-35 68-71 74 91-92 132 150-151 156 159-163 165 185-188 190-191 199-200 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint8]	0-2 7-8 26 31-32 34-35 68-71 74 91-92 132 150-151 156 159-163 165 185-188 190-191 199-200 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,int,github.com/weft-gpu/weft/algo.runStarts[uint16],github.com/weft-gpu/weft/algo.position[uint16]]	0-2 7-8 16-20 26-27 41-43 59 68-71 74-75 88 91-92 127-128 130-131 137 145 148-149 156 159 173 181-182 185-190 197-201 208-209 211-221 224-228
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.kept[uint16,github.com/weft-gpu/weft/algo.keyRange[uint16]],github.com/weft-gpu/weft/algo.itself[uint16]]	0-2 7-9 16-20 26-27 41-43 56-57 59-61 65-66 68-71 74-75 88 91-92 130-131 137 145 156 159 173 181-182 185-190 197-201 208-209 211-221 224-228
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.runStarts[uint16],github.com/weft-gpu/weft/algo.itself[uint16]]	0-2 7-8 16-20 26-27 41-43 56-57 59 68-71 74-75 88 91-92 130-131 137 145 148-149 156 159 173 181-182 185-190 197-201 208-209 211-221 224-228
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,int,github.com/weft-gpu/weft/algo.runStarts[uint32],github.com/weft-gpu/weft/algo.position[uint32]]	0-2 7-8 16-20 26-27 41-43 59 68-71 74-75 88 91-92 127-128 130-131 137 145 148-149 156 159 173 181-182 185-190 197-201 208-209 211-221 224-228
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.kept[uint32,github.com/weft-gpu/weft/algo.keyRange[uint32]],github.com/weft-gpu/weft/algo.itself[uint32]]	0-2 7-9 16-20 26-27 41-43 56-57 59-61 65-66 68-71 74-75 88 91-92 130-131 137 145 156 159 173 181-182 185-190 197-201 208-209 211-221 224-228
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.runStarts[uint32],github.com/weft-gpu/weft/algo.itself[uint32]]	0-2 7-8 16-20 26-27 41-43 56-57 59 68-71 74-75 88 91-92 130-131 137 145 148-149 156 159 173 181-182 185-190 197-201 208-209 211-221 224-228
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,int,github.com/weft-gpu/weft/algo.runStarts[uint64],github.com/weft-gpu/weft/algo.position[uint64]]	0-2 7-8 16-20 26-27 41-43 59 68-71 74-75 88 91-92 127-128 130-131 137 145 148-149 156 159 173 181-182 185-190 197-201 208-209 211-221 224-228
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.kept[uint64,github.com/weft-gpu/weft/algo.keyRange[uint64]],github.com/weft-gpu/weft/algo.itself[uint64]]	0-2 7-9 16-20 26-27 41-43 56-57 59-61 65-66 68-71 74-75 88 91-92 130-131 137 145 156 159 173 181-182 185-190 197-201 208-209 211-221 224-228
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.runStarts[uint64],github.com/weft-gpu/weft/algo.itself[uint64]]	0-2 7-8 16-20 26-27 41-43 56-57 59 68-71 74-75 88 91-92 130-131 137 145 148-149 156 159 173 181-182 185-190 197-201 208-209 211-221 224-228
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,int,github.com/weft-gpu/weft/algo.runStarts[uint8],github.com/weft-gpu/weft/algo.position[uint8]]	0-2 7-8 16-20 26-27 41-43 59 68-71 74-75 88 91-92 127-128 130-131 137 145 148-149 156 159 173 181-182 185-190 197-201 208-209 211-221 224-228
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.kept[uint8,github.com/weft-gpu/weft/algo.keyRange[uint8]],github.com/weft-gpu/weft/algo.itself[uint8]]	0-2 7-9 16-20 26-27 41-43 56-57 59-61 65-66 68-71 74-75 88 91-92 130-131 137 145 156 159 173 181-182 185-190 197-201 208-209 211-221 224-228
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.runStarts[uint8],github.com/weft-gpu/weft/algo.itself[uint8]]	0-2 7-8 16-20 26-27 41-43 56-57 59 68-71 74-75 88 91-92 130-131 137 145 148-149 156 159 173 181-182 185-190 197-201 208-209 211-221 224-228
+kernel	github.com/weft-gpu/weft/algo.mapEachArgs[github.com/weft-gpu/weft/algo.keyed[uint32],uint32,github.com/weft-gpu/weft/algo.byKey[uint32]]	6 21 23-24 67 84 144 159 208-209 213 218 226-227
+kernel	github.com/weft-gpu/weft/algo.mapEachArgs[github.com/weft-gpu/weft/algo.keyed[uint64],uint32,github.com/weft-gpu/weft/algo.byKey[uint64]]	6 21 23-24 67 84 144 159 208-209 213 218 226-227
+kernel	github.com/weft-gpu/weft/algo.measureRunsArgs[uint16]	96 200 213 218 220 225-228
+kernel	github.com/weft-gpu/weft/algo.measureRunsArgs[uint32]	96 200 213 218 220 225-228
+kernel	github.com/weft-gpu/weft/algo.measureRunsArgs[uint64]	96 200 213 218 220 225-228
+kernel	github.com/weft-gpu/weft/algo.measureRunsArgs[uint8]	96 200 213 218 220 225-228
+kernel	github.com/weft-gpu/weft/algo.mergeRunsArgs[github.com/weft-gpu/weft/algo.keyed[uint32],github.com/weft-gpu/weft/algo.byKey[uint32]]	4 21-22 26 55 67 77-78 83 89 97-98 100-108 113 157 159 172 182-183 199 208-209 213 215 218-222 226-227
+kernel	github.com/weft-gpu/weft/algo.mergeRunsArgs[github.com/weft-gpu/weft/algo.keyed[uint64],github.com/weft-gpu/weft/algo.byKey[uint64]]	4 21-22 26 55 67 77-78 83 89 97-98 100-108 113 157 159 172 182-183 199 208-209 213 215 218-222 226-227
+kernel	github.com/weft-gpu/weft/algo.moveKeysArgs[uint16]	0-2 7-8 26 32-35 45 68-71 74-76 82 92 94-95 109 112 120 131-133 146-147 150-151 156 159-163 165-170 182 184-185 187 190-191 200 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.moveKeysArgs[uint32]	0-2 7-8 26 32-35 45 68-71 74-76 82 92 94-95 109 112 120 131-133 146-147 150-151 156 159-163 165-170 182 184-185 187 190-191 200 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.moveKeysArgs[uint64]	0-2 7-8 26 32-35 45 68-71 74-76 82 92 94-95 109 112 120 131-133 146-147 150-151 156 159-163 165-170 182 184-185 187 190-191 200 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.moveKeysArgs[uint8]	0-2 7-8 26 32-35 45 68-71 74-76 82 92 94-95 109 112 120 131-133 146-147 150-151 156 159-163 165-170 182 184-185 187 190-191 200 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.movePairsArgs[uint16]	0-2 7-8 26 32-35 45 68-71 74-76 82 90 92 94-95 110 112 114-124 131-133 146-147 150-151 156 159-163 165-169 182 184-185 187 190-191 199-200 202 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.movePairsArgs[uint32]	0-2 7-8 26 32-35 45 68-71 74-76 82 90 92 94-95 110 112 114-124 131-133 146-147 150-151 156 159-163 165-169 182 184-185 187 190-191 199-200 202 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.movePairsArgs[uint64]	0-2 7-8 26 32-35 45 68-71 74-76 82 90 92 94-95 110 112 114-124 131-133 146-147 150-151 156 159-163 165-169 182 184-185 187 190-191 199-200 202 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.movePairsArgs[uint8]	0-2 7-8 26 32-35 45 68-71 74-76 82 90 92 94-95 110 112 114-124 131-133 146-147 150-151 156 159-163 165-169 182 184-185 187 190-191 199-200 202 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint16]	111 200 209 213 215-216 218 222 224-228
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]	111 200 209 213 215-216 218 222 224-228
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]	111 200 209 213 215-216 218 222 224-228
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]	111 200 209 213 215-216 218 222 224-228
+kernel	github.com/weft-gpu/weft/algo.placeKeysArgs[uint16]	68-71 126 159 200 208-209 213 218 225-228
+kernel	github.com/weft-gpu/weft/algo.placeKeysArgs[uint32]	68-71 126 159 200 208-209 213 218 225-228
+kernel	github.com/weft-gpu/weft/algo.placeKeysArgs[uint64]	68-71 126 159 200 208-209 213 218 225-228
+kernel	github.com/weft-gpu/weft/algo.placeKeysArgs[uint8]	68-71 126 159 200 208-209 213 218 225-228
+kernel	github.com/weft-gpu/weft/algo.rankRowsArgs[uint16]	68-71 129 134 200 209 213 218 225-228
+kernel	github.com/weft-gpu/weft/algo.rankRowsArgs[uint32]	68-71 129 134 200 209 213 218 225-228
+kernel	github.com/weft-gpu/weft/algo.rankRowsArgs[uint64]	68-71 129 134 200 209 213 218 225-228
+kernel	github.com/weft-gpu/weft/algo.rankRowsArgs[uint8]	68-71 129 134 200 209 213 218 225-228
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo.ranked]]	8 26 28 37-39 56-57 74 91-92 135-137 142-143 156 159 181-182 185-188 190-191 198-199 207-209 213 218-220 227
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint16,github.com/weft-gpu/weft/algo.keyer[uint16]]	8 26 28 37-39 68-72 74 91-92 135-137 142-143 156 159 181-182 185-188 190-191 198-200 207-209 213 218-220 225-228
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint32,github.com/weft-gpu/weft/algo.keyer[uint32]]	8 26 28 37-39 68-72 74 91-92 135-137 142-143 156 159 181-182 185-188 190-191 198-200 207-209 213 218-220 225-228
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint64,github.com/weft-gpu/weft/algo.keyer[uint64]]	8 26 28 37-39 68-72 74 91-92 135-137 142-143 156 159 181-182 185-188 190-191 198-200 207-209 213 218-220 225-228
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint8,github.com/weft-gpu/weft/algo.keyer[uint8]]	8 26 28 37-39 68-72 74 91-92 135-137 142-143 156 159 181-182 185-188 190-191 198-200 207-209 213 218-220 225-228
+kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[float32,float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 11 26 28 56-58 74 77 79 87 137 139-140 181-182 198-199 205 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[float64,float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]	0-2 7-8 11 26 28 56-58 74 77 79 87 137 139-140 181-182 198-199 205 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[github.com/weft-gpu/weft/gpu.BFloat16,float32,github.com/weft-gpu/weft/gpu.BFloat16,github.com/weft-gpu/weft/algo.halves[github.com/weft-gpu/weft/gpu.BFloat16],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 11 26 28 51-53 56-57 74 77 79 87 137 139-140 181-182 198-199 205 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[github.com/weft-gpu/weft/gpu.Float16,float32,github.com/weft-gpu/weft/gpu.Float16,github.com/weft-gpu/weft/algo.halves[github.com/weft-gpu/weft/gpu.Float16],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 11 26 28 51-53 56-57 74 77 79 87 137 139-140 181-182 198-199 205 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[uint16,github.com/weft-gpu/weft/algo.ranked,int,github.com/weft-gpu/weft/algo.keyer[uint16],github.com/weft-gpu/weft/algo.earliest]	8 11 26 28 37-39 56-57 68-74 77 79 87 136-137 139-140 181-182 198-200 207-209 213 218-220 225-228
+kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[uint16,uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 7-8 11 26 28 56-58 74 77 79 87 137 139-140 181-182 198-199 205 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[uint32,github.com/weft-gpu/weft/algo.ranked,int,github.com/weft-gpu/weft/algo.keyer[uint32],github.com/weft-gpu/weft/algo.earliest]	8 11 26 28 37-39 56-57 68-74 77 79 87 136-137 139-140 181-182 198-200 207-209 213 218-220 225-228
+kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[uint32,uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 7-8 11 26 28 56-58 74 77 79 87 137 139-140 181-182 198-199 205 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[uint64,github.com/weft-gpu/weft/algo.ranked,int,github.com/weft-gpu/weft/algo.keyer[uint64],github.com/weft-gpu/weft/algo.earliest]	8 11 26 28 37-39 56-57 68-74 77 79 87 136-137 139-140 181-182 198-200 207-209 213 218-220 225-228
+kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[uint64,uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 7-8 11 26 28 56-58 74 77 79 87 137 139-140 181-182 198-199 205 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[uint8,github.com/weft-gpu/weft/algo.ranked,int,github.com/weft-gpu/weft/algo.keyer[uint8],github.com/weft-gpu/weft/algo.earliest]	8 11 26 28 37-39 56-57 68-74 77 79 87 136-137 139-140 181-182 198-200 207-209 213 218-220 225-228
+kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[uint8,uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 7-8 11 26 28 56-58 74 77 79 87 137 139-140 181-182 198-199 205 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 26 28 56-57 74 77-78 81 91-92 137 141-142 157 159 181-182 185-188 190-191 198-199 205 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]	0-2 7-8 26 28 56-57 74 77-78 81 91-92 137 141-142 157 159 181-182 185-188 190-191 198-199 205 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[github.com/weft-gpu/weft/gpu.BFloat16,float32,github.com/weft-gpu/weft/algo.halves[github.com/weft-gpu/weft/gpu.BFloat16],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 26 28 51-52 74 77-78 81 91-92 137 141-142 157 159 181-182 185-188 190-191 198-199 205 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[github.com/weft-gpu/weft/gpu.Float16,float32,github.com/weft-gpu/weft/algo.halves[github.com/weft-gpu/weft/gpu.Float16],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 26 28 51-52 74 77-78 81 91-92 137 141-142 157 159 181-182 185-188 190-191 198-199 205 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[uint16,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint16],github.com/weft-gpu/weft/algo.earliest]	8 26 28 37-39 68-72 74 77-78 81 91-92 136-137 141-142 157 159 181-182 185-188 190-191 198-200 207-209 213 218-220 225-228
+kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 7-8 26 28 56-57 74 77-78 81 91-92 137 141-142 157 159 181-182 185-188 190-191 198-199 205 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[uint32,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint32],github.com/weft-gpu/weft/algo.earliest]	8 26 28 37-39 68-72 74 77-78 81 91-92 136-137 141-142 157 159 181-182 185-188 190-191 198-200 207-209 213 218-220 225-228
+kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 7-8 26 28 56-57 74 77-78 81 91-92 137 141-142 157 159 181-182 185-188 190-191 198-199 205 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[uint64,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint64],github.com/weft-gpu/weft/algo.earliest]	8 26 28 37-39 68-72 74 77-78 81 91-92 136-137 141-142 157 159 181-182 185-188 190-191 198-200 207-209 213 218-220 225-228
+kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 7-8 26 28 56-57 74 77-78 81 91-92 137 141-142 157 159 181-182 185-188 190-191 198-199 205 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[uint8,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint8],github.com/weft-gpu/weft/algo.earliest]	8 26 28 37-39 68-72 74 77-78 81 91-92 136-137 141-142 157 159 181-182 185-188 190-191 198-200 207-209 213 218-220 225-228
+kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 7-8 26 28 56-57 74 77-78 81 91-92 137 141-142 157 159 181-182 185-188 190-191 198-199 205 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.scanSegmentsArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 11 15-20 25-26 56-58 74 77-78 80-81 91-92 130-131 137 145 151 153-154 156-157 159 175-182 185-191 198-199 201 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.scanSegmentsArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]	0-2 7-8 11 15-20 25-26 56-58 74 77-78 80-81 91-92 130-131 137 145 151 153-154 156-157 159 175-182 185-191 198-199 201 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.scanSegmentsArgs[github.com/weft-gpu/weft/gpu.BFloat16,float32,github.com/weft-gpu/weft/algo.halves[github.com/weft-gpu/weft/gpu.BFloat16],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 11 15-20 25-26 51-53 74 77-78 80-81 91-92 130-131 137 145 151 153-154 156-157 159 175-182 185-191 198-199 201 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.scanSegmentsArgs[github.com/weft-gpu/weft/gpu.Float16,float32,github.com/weft-gpu/weft/algo.halves[github.com/weft-gpu/weft/gpu.Float16],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 11 15-20 25-26 51-53 74 77-78 80-81 91-92 130-131 137 145 151 153-154 156-157 159 175-182 185-191 198-199 201 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.scanSegmentsArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 7-8 11 15-20 25-26 56-58 74 77-78 80-81 91-92 130-131 137 145 151 153-154 156-157 159 175-182 185-191 198-199 201 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.scanSegmentsArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 7-8 11 15-20 25-26 56-58 74 77-78 80-81 91-92 130-131 137 145 151 153-154 156-157 159 175-182 185-191 198-199 201 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.scanSegmentsArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 7-8 11 15-20 25-26 56-58 74 77-78 80-81 91-92 130-131 137 145 151 153-154 156-157 159 175-182 185-191 198-199 201 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.scanSegmentsArgs[uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 7-8 11 15-20 25-26 56-58 74 77-78 80-81 91-92 130-131 137 145 151 153-154 156-157 159 175-182 185-191 198-199 201 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float32,github.com/weft-gpu/weft/algo.Add[float32]]	0-2 7-8 11 15-20 25-26 56-58 74 91-92 130-131 137 145 151 154-156 159 181-182 185-190 192-199 201 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float64,github.com/weft-gpu/weft/algo.Add[float64]]	0-2 7-8 11 15-20 25-26 56-58 74 91-92 130-131 137 145 151 154-156 159 181-182 185-190 192-199 201 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 7-8 11 15-20 25-26 56-58 74 91-92 130-131 137 145 151 154-156 159 181-182 185-190 192-199 201 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 7-8 11 15-20 25-26 56-58 74 91-92 130-131 137 145 151 154-156 159 181-182 185-190 192-199 201 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 7-8 11 15-20 25-26 56-58 74 91-92 130-131 137 145 151 154-156 159 181-182 185-190 192-199 201 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 7-8 11 15-20 25-26 56-58 74 91-92 130-131 137 145 151 154-156 159 181-182 185-190 192-199 201 208-209 211-220 224-228
+kernel	github.com/weft-gpu/weft/algo.selectSpansArgs[uint16]	0-2 7-8 26 32 34-36 44 68-71 74-75 129 132 150-151 156 158-159 182 200 208-209 211-218 220 224-228
+kernel	github.com/weft-gpu/weft/algo.selectSpansArgs[uint32]	0-2 7-8 26 32 34-36 44 68-71 74-75 129 132 150-151 156 158-159 182 200 208-209 211-218 220 224-228
+kernel	github.com/weft-gpu/weft/algo.selectSpansArgs[uint64]	0-2 7-8 26 32 34-36 44 68-71 74-75 129 132 150-151 156 158-159 182 200 208-209 211-218 220 224-228
+kernel	github.com/weft-gpu/weft/algo.selectSpansArgs[uint8]	0-2 7-8 26 32 34-36 44 68-71 74-75 129 132 150-151 156 158-159 182 200 208-209 211-218 220 224-228
+kernel	github.com/weft-gpu/weft/algo.sortTilesArgs[github.com/weft-gpu/weft/algo.keyed[uint32],github.com/weft-gpu/weft/algo.byKey[uint32]]	4 21-22 26 55 67 77-78 80-81 83 89 97-98 100 102-106 108 113 157 159 164 172 182-183 199 208-209 213 215 218-222 226-227
+kernel	github.com/weft-gpu/weft/algo.sortTilesArgs[github.com/weft-gpu/weft/algo.keyed[uint64],github.com/weft-gpu/weft/algo.byKey[uint64]]	4 21-22 26 55 67 77-78 80-81 83 89 97-98 100 102-106 108 113 157 159 164 172 182-183 199 208-209 213 215 218-222 226-227
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[float32]	7 171 211-218 224-228
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[float64]	7 171 211-218 224-228
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint16]	7 171 211-218 224-228
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint32]	7 171 211-218 224-228
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint64]	7 171 211-218 224-228
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint8]	7 171 211-218 224-228
+kernel	github.com/weft-gpu/weft/algo.sumTilesArgs[uint16]	0-2 7-8 12-14 26 28 56-57 74 91-92 137 142-143 156 159 174 181-182 185-188 190-191 198-200 205-206 208-209 211-220 223-228
+kernel	github.com/weft-gpu/weft/algo.sumTilesArgs[uint32]	0-2 7-8 12-14 26 28 56-57 74 91-92 137 142-143 156 159 174 181-182 185-188 190-191 198-200 205-206 208-209 211-220 223-228
+kernel	github.com/weft-gpu/weft/algo.sumTilesArgs[uint64]	0-2 7-8 12-14 26 28 56-57 74 91-92 137 142-143 156 159 174 181-182 185-188 190-191 198-200 205-206 208-209 211-220 223-228
+kernel	github.com/weft-gpu/weft/algo.sumTilesArgs[uint8]	0-2 7-8 12-14 26 28 56-57 74 91-92 137 142-143 156 159 174 181-182 185-188 190-191 198-200 205-206 208-209 211-220 223-228
+loop	algo.Filter	9 40 208-209 213
+loop	algo.Filter	9 40 208-209 213
+loop	algo.Filter	9 40 208-209 213
+loop	algo.Filter	9 40 208-209 213
+loop	algo.Histogram	3 54 208 213 218 224
+loop	algo.Histogram	3 54 208 213 218 224
+loop	algo.Histogram	3 54 208 213 218 224
+loop	algo.Histogram	3 54 208 213 218 224
+loop	algo.Map	6 85 208 218
+loop	algo.Map	6 85 208 218
+loop	algo.SortBy	4 99 208 210 213 218
+loop	algo.SortBy	4 99 208 210 213 218
+loop	algo.Scan	8 152 208-209 218
+loop	algo.Scan	8 152 208-209 218
+loop	algo.Scan	8 152 208-209 218
+loop	algo.Scan	8 152 208-209 218
+loop	algo.Scan	8 152 208-209 218
+loop	algo.Scan	8 152 208-209 218
+generic		0 3-12 15-20 24-37 40-45 54-56 59 68-71 74-124 126 129-147 150-176 181-192 197-204 208-228
 `)

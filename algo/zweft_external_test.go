@@ -309,7 +309,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mergeRunsArgs[github.co
 		ParamBytes:  160,
 		SharedBytes: 22560,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText13_external_test, weftLine18_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine18_external_test, 0, weftText16_external_test, "ii"}, {weftText17_external_test, weftLine19_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine19_external_test, 0, weftText2_external_test, "ii"}, {weftText12_external_test, weftLine14_external_test, 0, weftText5_external_test, ""}, {weftText13_external_test, weftLine15_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine20_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine20_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine21_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine21_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine22_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine22_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine23_external_test, 0, weftText9_external_test, "ii"}, {weftText13_external_test, weftLine23_external_test, 0, weftText10_external_test, "ii"}, {weftText13_external_test, weftLine23_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine23_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine17_external_test, 0, weftText14_external_test, ""}},
+		Sites:       []cudaimpl.Site{{weftText13_external_test, weftLine18_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine18_external_test, 0, weftText16_external_test, "ii"}, {weftText17_external_test, weftLine19_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine19_external_test, 0, weftText2_external_test, "ii"}, {weftText12_external_test, weftLine14_external_test, 0, weftText5_external_test, ""}, {weftText13_external_test, weftLine15_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine20_external_test, 0, weftText9_external_test, "ii"}, {weftText13_external_test, weftLine20_external_test, 0, weftText10_external_test, "ii"}, {weftText13_external_test, weftLine20_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine20_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine17_external_test, 0, weftText14_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(11),
 	Origin: weftOrigin_external_test(11),
@@ -324,7 +324,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mergeRunsArgs[int16,git
 			{Entry: "weft_algo_mergeRuns_int16_descending_plain"},
 			{Entry: "weft_algo_mergeRuns_int16_descending"},
 		},
-		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, -1, 0}, {6, 2, 3}, {1, 104, 8}, {0, 2815, 0}, {6, 5, 6}, {0, 2816, 0}, {9, 7, 8}, {0, 1, 0}, {11, 9, 10}, {9, 4, 11}, {8, 12, 5}, {0, 3123612579, 0}, {8, 5, 14}, {0, 8792969409885, 0}, {6, 15, 16}, {0, 4294967296, 0}, {9, 17, 18}, {0, 2048, 0}, {9, 19, 20}, {11, 21, 10}, {1, 112, 8}, {0, 2, 0}, {8, 23, 24}, {11, 25, 10}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, -1, 0}, {6, 2, 3}, {1, 104, 8}, {0, 3839, 0}, {6, 5, 6}, {0, 3840, 0}, {9, 7, 8}, {0, 1, 0}, {11, 9, 10}, {9, 4, 11}, {8, 12, 5}, {0, 2290649225, 0}, {8, 5, 14}, {0, 8793802374775, 0}, {6, 15, 16}, {0, 4294967296, 0}, {9, 17, 18}, {0, 2048, 0}, {9, 19, 20}, {11, 21, 10}, {1, 112, 8}, {0, 2, 0}, {8, 23, 24}, {11, 25, 10}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 22, Offset: 120},
 			{Step: 26, Offset: 128},
@@ -341,9 +341,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mergeRunsArgs[int16,git
 			{Name: "c", Offset: 120},
 		},
 		ParamBytes:  144,
-		SharedBytes: 6688,
+		SharedBytes: 8736,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText13_external_test, weftLine18_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine18_external_test, 0, weftText16_external_test, "ii"}, {weftText17_external_test, weftLine19_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine19_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine20_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine20_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine21_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine21_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine22_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine22_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine23_external_test, 0, weftText9_external_test, "ii"}, {weftText13_external_test, weftLine23_external_test, 0, weftText10_external_test, "ii"}, {weftText13_external_test, weftLine23_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine23_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine17_external_test, 0, weftText14_external_test, ""}},
+		Sites:       []cudaimpl.Site{{weftText13_external_test, weftLine18_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine18_external_test, 0, weftText16_external_test, "ii"}, {weftText17_external_test, weftLine19_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine19_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine20_external_test, 0, weftText9_external_test, "ii"}, {weftText13_external_test, weftLine20_external_test, 0, weftText10_external_test, "ii"}, {weftText13_external_test, weftLine20_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine20_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine17_external_test, 0, weftText14_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(12),
 	Origin: weftOrigin_external_test(12),
@@ -376,7 +376,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceSegmentsArgs[gith
 		},
 		ParamBytes: 144,
 		Uses:       cudaimpl.Barriers,
-		Sites:      []cudaimpl.Site{{weftText17_external_test, weftLine24_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine24_external_test, 0, weftText2_external_test, "ii"}, {weftText18_external_test, weftLine25_external_test, 0, weftText1_external_test, "ii"}, {weftText18_external_test, weftLine25_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine26_external_test, 0, weftText5_external_test, ""}, {weftText18_external_test, weftLine27_external_test, 0, weftText1_external_test, "ii"}, {weftText18_external_test, weftLine27_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText17_external_test, weftLine21_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine21_external_test, 0, weftText2_external_test, "ii"}, {weftText18_external_test, weftLine22_external_test, 0, weftText1_external_test, "ii"}, {weftText18_external_test, weftLine22_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine23_external_test, 0, weftText5_external_test, ""}, {weftText18_external_test, weftLine24_external_test, 0, weftText1_external_test, "ii"}, {weftText18_external_test, weftLine24_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(13),
 	Origin: weftOrigin_external_test(13),
@@ -407,7 +407,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceSpansArgs[github.
 		},
 		ParamBytes: 120,
 		Uses:       cudaimpl.Barriers,
-		Sites:      []cudaimpl.Site{{weftText17_external_test, weftLine28_external_test, 0, weftText9_external_test, "ii"}, {weftText17_external_test, weftLine28_external_test, 0, weftText10_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText17_external_test, weftLine25_external_test, 0, weftText9_external_test, "ii"}, {weftText17_external_test, weftLine25_external_test, 0, weftText10_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(14),
 	Origin: weftOrigin_external_test(14),
@@ -509,7 +509,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,i
 		ParamBytes:  96,
 		SharedBytes: 128,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText0_external_test, weftLine13_external_test, 0, weftText11_external_test, ""}, {weftText20_external_test, weftLine29_external_test, 0, weftText1_external_test, "ii"}, {weftText20_external_test, weftLine29_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:       []cudaimpl.Site{{weftText0_external_test, weftLine13_external_test, 0, weftText11_external_test, ""}, {weftText20_external_test, weftLine26_external_test, 0, weftText1_external_test, "ii"}, {weftText20_external_test, weftLine26_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(18),
 	Origin: weftOrigin_external_test(18),
@@ -543,13 +543,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanSegmentsArgs[github
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.scanSegments[matrix, matrix, algo.itself[matrix], product]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_scanSegments_matrix_matrix_algo_itself_matrix_product_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
+			{Entry: "weft_algo_scanSegments_matrix_matrix_algo_itself_matrix_product_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483648}, {1, 5, 0, 16}, {1, 6, 0, 16}}},
 			{Entry: "weft_algo_scanSegments_matrix_matrix_algo_itself_matrix_product_plain"},
 			{Entry: "weft_algo_scanSegments_matrix_matrix_algo_itself_matrix_product"},
 		},
-		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {3, 0, 0}, {0, 1024, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
-			{Step: 4, Offset: 152},
+			{Step: 7, Offset: 152},
 		},
 		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
@@ -567,7 +567,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanSegmentsArgs[github
 		ParamBytes:  160,
 		SharedBytes: 816,
 		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites:       []cudaimpl.Site{{weftText6_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}, {weftText17_external_test, weftLine28_external_test, 0, weftText9_external_test, "ii"}, {weftText17_external_test, weftLine28_external_test, 0, weftText10_external_test, "ii"}, {weftText6_external_test, weftLine30_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine30_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine31_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine31_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine32_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine32_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:       []cudaimpl.Site{{weftText6_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}, {weftText17_external_test, weftLine25_external_test, 0, weftText9_external_test, "ii"}, {weftText17_external_test, weftLine25_external_test, 0, weftText10_external_test, "ii"}, {weftText6_external_test, weftLine27_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine27_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine28_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine28_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine29_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine29_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(20),
 	Origin: weftOrigin_external_test(20),
@@ -628,7 +628,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,git
 		ParamBytes:  120,
 		SharedBytes: 176,
 		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites:       []cudaimpl.Site{{weftText6_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine13_external_test, 0, weftText11_external_test, ""}, {weftText6_external_test, weftLine33_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine33_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:       []cudaimpl.Site{{weftText6_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine13_external_test, 0, weftText11_external_test, ""}, {weftText6_external_test, weftLine30_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine30_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(23),
 	Origin: weftOrigin_external_test(23),
@@ -648,7 +648,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,git
 		ParamBytes:  120,
 		SharedBytes: 176,
 		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites:       []cudaimpl.Site{{weftText6_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine33_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine33_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:       []cudaimpl.Site{{weftText6_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine30_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine30_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(24),
 	Origin: weftOrigin_external_test(24),
@@ -700,7 +700,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.sortTilesArgs[github.co
 		ParamBytes:  128,
 		SharedBytes: 22544,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText13_external_test, weftLine34_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine34_external_test, 0, weftText16_external_test, "ii"}, {weftText17_external_test, weftLine35_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine35_external_test, 0, weftText2_external_test, "ii"}, {weftText17_external_test, weftLine28_external_test, 0, weftText9_external_test, "ii"}, {weftText17_external_test, weftLine28_external_test, 0, weftText10_external_test, "ii"}, {weftText12_external_test, weftLine14_external_test, 0, weftText5_external_test, ""}, {weftText13_external_test, weftLine15_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine17_external_test, 0, weftText14_external_test, ""}},
+		Sites:       []cudaimpl.Site{{weftText17_external_test, weftLine31_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine31_external_test, 0, weftText2_external_test, "ii"}, {weftText17_external_test, weftLine25_external_test, 0, weftText9_external_test, "ii"}, {weftText17_external_test, weftLine25_external_test, 0, weftText10_external_test, "ii"}, {weftText12_external_test, weftLine14_external_test, 0, weftText5_external_test, ""}, {weftText13_external_test, weftLine15_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine17_external_test, 0, weftText14_external_test, ""}, {weftText13_external_test, weftLine32_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine32_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine33_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine33_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(26),
 	Origin: weftOrigin_external_test(26),
@@ -714,7 +714,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.sortTilesArgs[int16,git
 			{Entry: "weft_algo_sortTiles_int16_descending_plain"},
 			{Entry: "weft_algo_sortTiles_int16_descending"},
 		},
-		Steps: []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {1, 88, 8}, {0, 2815, 0}, {6, 3, 4}, {0, 2816, 0}, {9, 5, 6}, {0, 1, 0}, {11, 7, 8}, {9, 2, 9}, {8, 10, 3}, {0, 0, 0}, {0, 3123612579, 0}, {8, 3, 13}, {0, 8792969409885, 0}, {6, 14, 15}, {0, 4294967296, 0}, {9, 16, 17}, {0, 2048, 0}, {9, 18, 19}, {11, 20, 8}, {1, 80, 8}},
+		Steps: []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {1, 88, 8}, {0, 3839, 0}, {6, 3, 4}, {0, 3840, 0}, {9, 5, 6}, {0, 1, 0}, {11, 7, 8}, {9, 2, 9}, {8, 10, 3}, {0, 0, 0}, {0, 2290649225, 0}, {8, 3, 13}, {0, 8793802374775, 0}, {6, 14, 15}, {0, 4294967296, 0}, {9, 16, 17}, {0, 2048, 0}, {9, 18, 19}, {11, 20, 8}, {1, 80, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 21, Offset: 96},
 			{Step: 22, Offset: 104},
@@ -728,9 +728,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.sortTilesArgs[int16,git
 			{Name: "c", Offset: 96},
 		},
 		ParamBytes:  112,
-		SharedBytes: 6672,
+		SharedBytes: 8720,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText13_external_test, weftLine34_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine34_external_test, 0, weftText16_external_test, "ii"}, {weftText17_external_test, weftLine35_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine35_external_test, 0, weftText2_external_test, "ii"}, {weftText17_external_test, weftLine28_external_test, 0, weftText9_external_test, "ii"}, {weftText17_external_test, weftLine28_external_test, 0, weftText10_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine17_external_test, 0, weftText14_external_test, ""}},
+		Sites:       []cudaimpl.Site{{weftText17_external_test, weftLine31_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine31_external_test, 0, weftText2_external_test, "ii"}, {weftText17_external_test, weftLine25_external_test, 0, weftText9_external_test, "ii"}, {weftText17_external_test, weftLine25_external_test, 0, weftText10_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine17_external_test, 0, weftText14_external_test, ""}, {weftText13_external_test, weftLine32_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine32_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine33_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine33_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(27),
 	Origin: weftOrigin_external_test(27),
@@ -750,7 +750,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.zipEachArgs[github.com/
 		Work:       9,
 		Params:     weftList14_external_test,
 		ParamBytes: 112,
-		Sites:      []cudaimpl.Site{{weftText8_external_test, weftLine36_external_test, 0, weftText9_external_test, "ii"}, {weftText8_external_test, weftLine36_external_test, 0, weftText10_external_test, "ii"}, {weftText8_external_test, weftLine37_external_test, 0, weftText9_external_test, "ii"}, {weftText8_external_test, weftLine37_external_test, 0, weftText10_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText8_external_test, weftLine34_external_test, 0, weftText9_external_test, "ii"}, {weftText8_external_test, weftLine34_external_test, 0, weftText10_external_test, "ii"}, {weftText8_external_test, weftLine35_external_test, 0, weftText9_external_test, "ii"}, {weftText8_external_test, weftLine35_external_test, 0, weftText10_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(28),
 	Origin: weftOrigin_external_test(28),
@@ -770,7 +770,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.zipEachArgs[int32,int32
 		Work:       11,
 		Params:     weftList14_external_test,
 		ParamBytes: 112,
-		Sites:      []cudaimpl.Site{{weftText8_external_test, weftLine38_external_test, 0, weftText9_external_test, "ii"}, {weftText8_external_test, weftLine38_external_test, 0, weftText10_external_test, "ii"}, {weftText8_external_test, weftLine36_external_test, 0, weftText9_external_test, "ii"}, {weftText8_external_test, weftLine36_external_test, 0, weftText10_external_test, "ii"}, {weftText8_external_test, weftLine37_external_test, 0, weftText9_external_test, "ii"}, {weftText8_external_test, weftLine37_external_test, 0, weftText10_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText8_external_test, weftLine36_external_test, 0, weftText9_external_test, "ii"}, {weftText8_external_test, weftLine36_external_test, 0, weftText10_external_test, "ii"}, {weftText8_external_test, weftLine34_external_test, 0, weftText9_external_test, "ii"}, {weftText8_external_test, weftLine34_external_test, 0, weftText10_external_test, "ii"}, {weftText8_external_test, weftLine35_external_test, 0, weftText9_external_test, "ii"}, {weftText8_external_test, weftLine35_external_test, 0, weftText10_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(29),
 	Origin: weftOrigin_external_test(29),
@@ -1127,7 +1127,7 @@ func _(p *subtract) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "07c168a33d3746b5",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "885b230379fbd893",
 	"cmp/cmp.go: 52 3",
 	"github.com/weft-gpu/weft/algo/block.go: 12 15 9 5 1 1 2 8 1 8 1 3 3 7 1 2 1 1 1 3 7 1 1 1 1 1",
 	"github.com/weft-gpu/weft/algo/call.go: 102",
@@ -1136,13 +1136,13 @@ var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "07c168a33
 	"github.com/weft-gpu/weft/algo/inplace.go: 36",
 	"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 6 4 1 1 1 1 3 1 2 1 1 2 3 1 3 1 6 1 3 3 1 2 1 1 5 1 3 1 2 3 4 2 2 1 2",
 	"github.com/weft-gpu/weft/algo/map.go: 67 1 1 4 1 1 7 1 1 1 2 1 1 1 3 1 1",
-	"github.com/weft-gpu/weft/algo/merge_gpu.go: 54 5 3 4 1 3 8 1 6 7 2 3 1 3 1 1 1 2 1 3 1 2 1 3 5 1 1 1 1 5 1 5 3 1 12 2 4 2 1 5 6 1 3 2 1 1 1 12 1 3 1 2 2 6 1 2 1 2 1 3 1 1 2 1 1 1 1 5 1 1 1",
+	"github.com/weft-gpu/weft/algo/merge_gpu.go: 54 5 3 4 1 3 8 1 6 7 2 3 1 3 1 1 1 2 1 3 1 2 2 5 1 1 1 1 5 5 3 6 1 12 1 2 4 2 4 6 2 2 1 1 1 2 10 1 3 1 2 2 6 1 2 1 2 1 3 3 1 4 1 2 2 1 1 5 1 1 1",
 	"github.com/weft-gpu/weft/algo/op.go: 34",
 	"github.com/weft-gpu/weft/algo/reduce.go: 109 1 1 8 1 2 2 1 1 2 5 1 1",
-	"github.com/weft-gpu/weft/algo/scan.go: 48 1 2 32 1 2 2 1 2 3 3 1 2 5 7 5",
+	"github.com/weft-gpu/weft/algo/scan.go: 48 1 2 52 1 2 2 1 2 3 3 1 2 6 4 3 3 1 4 2 1",
 	"github.com/weft-gpu/weft/algo/segments.go: 123 1 1 1 5 6 1 1 3 1 1 10 1 1 5 2 1",
 	"github.com/weft-gpu/weft/algo/segments_reduce.go: 115 1 3 1 1 3 1 9 1 1 4 1 1 3 1 1 1 2 1 3 2 2 4 1 7 6 2 1 2",
-	"github.com/weft-gpu/weft/algo/segments_scan.go: 92 12 1 8 1 2 4 1 1 6 2 3 4 4 2",
+	"github.com/weft-gpu/weft/algo/segments_scan.go: 92 12 1 1 1",
 	"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 1 7 1 11 1 7 3",
 	"github.com/weft-gpu/weft/algo_test/bench_test.go: 26 2 1",
 	"github.com/weft-gpu/weft/algo_test/example_test.go: 36",
@@ -1193,7 +1193,7 @@ var weftList7_external_test = []cudaimpl.Param{
 	{Name: "tiles", Offset: 80, Size: 8, Small: true},
 }
 
-var weftList8_external_test = []cudaimpl.Site{{weftText20_external_test, weftLine29_external_test, 0, weftText1_external_test, "ii"}, {weftText20_external_test, weftLine29_external_test, 0, weftText2_external_test, "ii"}}
+var weftList8_external_test = []cudaimpl.Site{{weftText20_external_test, weftLine26_external_test, 0, weftText1_external_test, "ii"}, {weftText20_external_test, weftLine26_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList9_external_test = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -1205,7 +1205,7 @@ var weftList9_external_test = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList10_external_test = []cudaimpl.Site{{weftText6_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine30_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine30_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine31_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine31_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine32_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine32_external_test, 0, weftText2_external_test, "ii"}}
+var weftList10_external_test = []cudaimpl.Site{{weftText6_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine27_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine27_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine28_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine28_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine29_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine29_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList11_external_test = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483679}, {1, 5, 0, 16}, {1, 6, 0, 16}}
 
@@ -1254,7 +1254,7 @@ const (
 	weftText20_external_test = "github.com/weft-gpu/weft/algo/reduce.go"
 )
 
-const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test, weftLine23_external_test, weftLine24_external_test, weftLine25_external_test, weftLine26_external_test, weftLine27_external_test, weftLine28_external_test, weftLine29_external_test, weftLine30_external_test, weftLine31_external_test, weftLine32_external_test, weftLine33_external_test, weftLine34_external_test, weftLine35_external_test, weftLine36_external_test, weftLine37_external_test, weftLine38_external_test = 137, 77, 140, 43, 95, 60, 108, 109, 119, 151, 164, 160, 73, 35, 27, 54, 203, 79, 210, 143, 223, 224, 137, 227, 126, 142, 102, 163, 156, 111, 111, 113, 137, 105, 153, 154, 88, 93, 83
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test, weftLine23_external_test, weftLine24_external_test, weftLine25_external_test, weftLine26_external_test, weftLine27_external_test, weftLine28_external_test, weftLine29_external_test, weftLine30_external_test, weftLine31_external_test, weftLine32_external_test, weftLine33_external_test, weftLine34_external_test, weftLine35_external_test, weftLine36_external_test = 137, 77, 140, 43, 95, 60, 108, 109, 119, 151, 164, 160, 73, 35, 27, 54, 203, 79, 210, 143, 234, 126, 142, 102, 163, 156, 111, 111, 113, 137, 105, 154, 184, 157, 88, 93, 83
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`
@@ -1282,10 +1282,10 @@ whole	board.before	7670df3741bdb67b	github.com/weft-gpu/weft/gpu
 whole	board.claim	a16bbb307e3c27d7	github.com/weft-gpu/weft/gpu
 whole	board.post	1fc820eb8d08bc34	github.com/weft-gpu/weft/gpu,unsafe
 whole	canReplace	275a103536a6d527
+whole	carrier	d76af861243d750f
 whole	ceilDiv	9d5f5452daee4c38
 whole	chooser	b090f46a5961477a
 whole	commutes	fe0c92d78c708e80
-whole	copyTile	9324ca951f83e8b5	github.com/weft-gpu/weft/gpu
 whole	countBins	fc9d2be4da12373a	github.com/weft-gpu/weft/gpu
 whole	filterLoop	83f2a1d378a63da0
 whole	filterRows	4bda527b8501ce07
@@ -1307,6 +1307,7 @@ whole	layout.around	7f874f50f548c625	math
 whole	layout.bounds	88c349ced8aaa4f4
 whole	layout.heads	1d663da54772366e
 whole	layout.near	882c74cc26f8ce1f	github.com/weft-gpu/weft/gpu
+whole	loadTile	d62d1443b3a96099	github.com/weft-gpu/weft/gpu
 whole	mapEach	463065fa35ded664	github.com/weft-gpu/weft/gpu
 whole	mapLoop	0caec11ec4048026
 whole	mapReduceLoop	46fbca748b656cbf
@@ -1314,15 +1315,15 @@ whole	mapped	17b83d9a7f6ccffd
 whole	mapped.of	744c549fc2209058
 whole	maxAlone	ab1b663d8a1c3a8a
 whole	maxItems	ecd79e5767a8aadd
-whole	maxMergeItems	fa8feaa945417a39
+whole	maxMergeItems	b6fcfa3fccc804b3
 whole	maxRows	cb049d8e1f0c4d46
 whole	maxRun	cb049d8e1f0c4d46
 whole	maxSharedBins	673167603d854cf7
-whole	mergeInRoom	13dec035e974138f	github.com/weft-gpu/weft/gpu
+whole	mergeInRoom	e70a7ae2a9855993	github.com/weft-gpu/weft/gpu
 whole	mergeItems	8272a89fd8453e1b
 whole	mergeLoop	70df37ca05a10fd8
 whole	mergeRoom	79cbd1e7560cc33e	github.com/weft-gpu/weft/gpu
-whole	mergeRuns	d9bf51780c44ac68	github.com/weft-gpu/weft/gpu
+whole	mergeRuns	bb85ead1c43ccdbc	github.com/weft-gpu/weft/gpu
 whole	mergeTile	61cf03afa5b8fd1c
 whole	merger	de6f15f875e745c5
 whole	merger.isPast	9c0fd6b3b69393bc
@@ -1344,17 +1345,21 @@ whole	replaced	3b4fa87286419e85	unsafe
 whole	retryAfter	7af408bf906604d1	time
 whole	scanLanes	cbbe2e358cd4203c	github.com/weft-gpu/weft/gpu
 whole	scanLoop	ab3236132b910ac2
-whole	scanSegments	106195bfa14c7594	github.com/weft-gpu/weft/gpu
-whole	scanTiles	cd0d6629b3d96bdc	github.com/weft-gpu/weft/gpu
+whole	scanSegments	7f730f6ed51b0dea	github.com/weft-gpu/weft/gpu
+whole	scanTile	a90e22fb8e2a2a65	github.com/weft-gpu/weft/gpu
+whole	scanTiles	1fbad4c4653f700b	github.com/weft-gpu/weft/gpu
 whole	scanWarps	3c76c1e761c2377a	github.com/weft-gpu/weft/gpu
 whole	search	6897a6fa9b73a0c6	github.com/weft-gpu/weft/gpu,mathbits math/bits
 whole	sizeOf	00b11767d3e70800	unsafe
-whole	sortTiles	bd529823a334c4b3	github.com/weft-gpu/weft/gpu
+whole	sortTiles	dc6e21b1fa0286cc	github.com/weft-gpu/weft/gpu
+whole	storeTile	8a22323769c474f8	github.com/weft-gpu/weft/gpu
 whole	stripOf	fef38d232743da3f	github.com/weft-gpu/weft/gpu
 whole	tail	6bbddb4efe28ee22
 whole	tails	eb7c0bdef332498c
+whole	tails.Carry	855892014b4a55a2
 whole	tails.Combine	04c05416983faa5b
 whole	tails.Identity	930914f93e7128fd
+whole	tails.Open	c5d3da307c9aaffb
 whole	term	a87fec4386b459be
 whole	threads	964a56ba3ab5a555
 whole	tileOf	8821fe02c4eae788	github.com/weft-gpu/weft/gpu
@@ -1365,6 +1370,11 @@ whole	tiling.strip	4d5d062a80a8fac5	github.com/weft-gpu/weft/gpu
 whole	tiling.tile	db81877fff8d021e
 whole	tilingIn	1e461d927bc46ae6
 whole	tilingOf	8e0aa0b4cff614ff
+whole	unbroken	e4fb9187b0e7ee5a
+whole	unbroken.Carry	fc57eed9ac438e5d
+whole	unbroken.Combine	0af549a0c5c10fc9
+whole	unbroken.Identity	098a0eb0fa82477a
+whole	unbroken.Open	11cd82092a4d307f
 whole	waitingTilingOf	6cc0dbef690af3ad
 whole	warps	2522350bb5362ab0	github.com/weft-gpu/weft/gpu
 whole	within	3f041cd3e8ef56f5
@@ -1458,57 +1468,57 @@ absent	uint16
 absent	uint32
 absent	wideSum.commutative
 absent	xor.commutative
-kernel	github.com/weft-gpu/weft/algo_test.cooperateArgs	4-5 9 11-12 22 39 41 73 82 86 116 121 128 130-131 141 152 158-160 194
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.residue]	3 26 57 96 116 121 126 128 132 134 152 162-163 182 194
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.kept[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.odd],github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix]]	0-2 8-10 16-20 22-23 28-30 33-34 36-40 53 55-56 71-73 81 86 88 90 95-96 98-103 105-108 116-117 119-129 132-136 152-154 180 194
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[github.com/weft-gpu/weft/algo_test.page,github.com/weft-gpu/weft/algo_test.page,github.com/weft-gpu/weft/algo.kept[github.com/weft-gpu/weft/algo_test.page,github.com/weft-gpu/weft/algo_test.oddPage],github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.page]]	0-2 8-10 16-20 22-23 28-30 33-34 36-40 53 55-56 71-73 81 86 88 90 95-96 98-103 105-108 116-117 119-129 132-136 155-157 180 194
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[int32,int32,github.com/weft-gpu/weft/algo.kept[int32,github.com/weft-gpu/weft/algo_test.isOdd],github.com/weft-gpu/weft/algo.itself[int32]]	0-2 8-10 16-20 22-23 28-30 33-34 36-40 53 55-56 71-73 81 86 88 90 95-96 98-103 105-108 116-117 119-129 132-136 147-148 180 184
-kernel	github.com/weft-gpu/weft/algo.mapEachArgs[float64,float64,github.com/weft-gpu/weft/algo_test.Scale]	7 21 47 80 88 116-117 121 126 137-138 181
-kernel	github.com/weft-gpu/weft/algo.mapEachArgs[int32,github.com/weft-gpu/weft/algo_test.halves,github.com/weft-gpu/weft/algo_test.halve]	7 21 47 80 88 116-117 121 126 144-146 183-184
-kernel	github.com/weft-gpu/weft/algo.mapEachArgs[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.shear]	7 21 47 80 88 116-117 121 126 152 164-165 184 194
-kernel	github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32,github.com/weft-gpu/weft/algo_test.latest]	0 7-8 21 47 80 88 116-117 119-126 132-136 149-151 184 191
-kernel	github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32,github.com/weft-gpu/weft/algo_test.triple]	7 21 47 80 88 116-117 121 126 170-171 184
-kernel	github.com/weft-gpu/weft/algo.mergeRunsArgs[github.com/weft-gpu/weft/algo_test.record[[40]int32],github.com/weft-gpu/weft/algo_test.byRemainder[[40]int32]]	6 22 25 32 42-43 54 58-59 61-70 87-88 96-97 107 116-117 121 123 126-130 139-140 161 179 182 184
-kernel	github.com/weft-gpu/weft/algo.mergeRunsArgs[github.com/weft-gpu/weft/algo_test.record[int32],github.com/weft-gpu/weft/algo_test.byRemainder[int32]]	6 22 25 32 42-43 54 58-59 61-70 87-88 96-97 107 116-117 121 123 126-130 139-140 161 179 182 184
-kernel	github.com/weft-gpu/weft/algo.mergeRunsArgs[int16,github.com/weft-gpu/weft/algo_test.descending]	6 22 25 32 42-43 54 58-59 61-70 87-88 96-97 107 116-117 121 123 126-130 142-143 182-183
-kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix],github.com/weft-gpu/weft/algo_test.product]	9 14 22 24 33-35 39 42 44 52 73 75-76 95-96 106-107 116-117 121 126-128 152 158-160 192 194
-kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix],github.com/weft-gpu/weft/algo_test.product]	9 22 24 33-34 39 42-43 46 55-56 73 77-78 87-88 95-96 98-101 103-104 106-107 116-117 121 126-128 152 158-160 192 194
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix],github.com/weft-gpu/weft/algo_test.product]	9 22 24 33-34 39 55-56 73 78-79 86 88 95-96 98-101 103-104 106-107 116-117 121 126-128 152 158-160 192 194
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.wide],github.com/weft-gpu/weft/algo_test.wideSum]	9 22 24 33-34 39 55-56 73 78-79 86 88 95-96 98-101 103-104 106-107 116-117 121 126-128 172-175 193 195
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.mapped[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.shear],github.com/weft-gpu/weft/algo_test.product]	7 9 22 24 39 50-51 55-56 73 78-79 86 88 95-96 98-101 103-104 106-107 116-117 121 126-128 152 158-160 164-165 184 192 194
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,int32,github.com/weft-gpu/weft/algo.itself[int32],github.com/weft-gpu/weft/algo_test.latest]	0 2 8-9 22 24 33-34 39 55-56 73 78-79 86 88 95-96 98-101 103-104 106-107 111-117 119-128 132-136 149-150 184-191
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,int32,github.com/weft-gpu/weft/algo.itself[int32],github.com/weft-gpu/weft/algo_test.xor]	9 22 24 33-34 39 55-56 73 78-79 86 88 95-96 98-101 103-104 106-107 116-117 121 126-128 176-178 184 196
-kernel	github.com/weft-gpu/weft/algo.scanSegmentsArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix],github.com/weft-gpu/weft/algo_test.product]	9 14-20 22 33-35 39 42-43 45-46 55-56 71 73 81-82 84 86-88 91-96 98-104 106-108 116-117 121 126-128 132 134-135 152 158-160 194
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.product]	9 15-20 22 39 55-56 71-73 81-82 85-86 88 96 98-103 105-108 116-117 121 126-128 132 134-135 152 158-160 194
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo_test.wideSum]	9 15-20 22 39 55-56 71-73 81-82 85-86 88 96 98-103 105-108 116-117 121 126-128 132 134-135 172-175 193
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[int32,github.com/weft-gpu/weft/algo_test.latest]	0 2 8-9 15-20 22 39 55-56 71-73 81-82 85-86 88 96 98-103 105-108 116-117 119-128 132-136 149-150 184 188 191
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[int32,github.com/weft-gpu/weft/algo_test.xor]	9 15-20 22 39 55-56 71-73 81-82 85-86 88 96 98-103 105-108 116-117 121 126-128 132 134-135 176-178 184
-kernel	github.com/weft-gpu/weft/algo.sortTilesArgs[github.com/weft-gpu/weft/algo_test.record[[40]int32],github.com/weft-gpu/weft/algo_test.byRemainder[[40]int32]]	6 22 25 32 42-43 45-46 54 58-59 61 63-67 69-70 87-89 96-97 107 116-117 121 123 126-130 134 139-140 161 179 182 184
-kernel	github.com/weft-gpu/weft/algo.sortTilesArgs[github.com/weft-gpu/weft/algo_test.record[int32],github.com/weft-gpu/weft/algo_test.byRemainder[int32]]	6 22 25 32 42-43 45-46 54 58-59 61 63-67 69-70 87-89 96-97 107 116-117 121 123 126-130 134 139-140 161 179 182 184
-kernel	github.com/weft-gpu/weft/algo.sortTilesArgs[int16,github.com/weft-gpu/weft/algo_test.descending]	6 22 25 32 42-43 45-46 54 58-59 61 63-67 69-70 87-89 96-97 107 116-117 121 123 126-130 134 142-143 182-183
-kernel	github.com/weft-gpu/weft/algo.zipEachArgs[github.com/weft-gpu/weft/algo_test.matrix,int32,int32,github.com/weft-gpu/weft/algo_test.trace]	13 21 80 88 109 116-117 121 126 152 168-169 184 194
-kernel	github.com/weft-gpu/weft/algo.zipEachArgs[int32,int32,int32,github.com/weft-gpu/weft/algo_test.subtract]	13 21 80 88 109 116-117 121 126 166-167 184
-loop	algo.Filter	10 27 116-117 121
-loop	algo.Filter	10 27 116-117 121
-loop	algo.Filter	10 27 116-117 121
-loop	algo.Histogram	3 31 116 121 126 132
-loop	algo.Map	7 48 116 126
-loop	algo.Map	7 48 116 126
-loop	algo.Map	7 48 116 126
-loop	algo.Map	7 48 116 126
-loop	algo.Map	7 48 116 126
-loop	algo.MapReduce	7 9 49 116
-loop	algo.SortBy	6 60 116 118 121 126
-loop	algo.SortBy	6 60 116 118 121 126
-loop	algo.SortBy	6 60 116 118 121 126
-loop	algo.Reduce	9 74 116
-loop	algo.Reduce	9 74 116
-loop	algo.Reduce	9 74 116
-loop	algo.Reduce	9 74 116
-loop	algo.Scan	9 83 116-117 126
-loop	algo.Scan	9 83 116-117 126
-loop	algo.Scan	9 83 116-117 126
-loop	algo.Scan	9 83 116-117 126
-loop	algo.Zip	13 110 116 126
-loop	algo.Zip	13 110 116 126
+kernel	github.com/weft-gpu/weft/algo_test.cooperateArgs	4-5 9 11-12 23 39 41 74 83 88 126 131 138 140-141 151 162 168-170 204
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.residue]	3 26 58 101 126 131 136 138 142 144 162 172-173 192 204
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.kept[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.odd],github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix]]	0-2 8-10 16-20 23-24 28-30 33-34 36-40 54 56-57 72-74 82 88 90 93 100-101 103-108 115-118 126-127 129-139 142-146 162-164 190 204
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[github.com/weft-gpu/weft/algo_test.page,github.com/weft-gpu/weft/algo_test.page,github.com/weft-gpu/weft/algo.kept[github.com/weft-gpu/weft/algo_test.page,github.com/weft-gpu/weft/algo_test.oddPage],github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.page]]	0-2 8-10 16-20 23-24 28-30 33-34 36-40 54 56-57 72-74 82 88 90 93 100-101 103-108 115-118 126-127 129-139 142-146 165-167 190 204
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[int32,int32,github.com/weft-gpu/weft/algo.kept[int32,github.com/weft-gpu/weft/algo_test.isOdd],github.com/weft-gpu/weft/algo.itself[int32]]	0-2 8-10 16-20 23-24 28-30 33-34 36-40 54 56-57 72-74 82 88 90 93 100-101 103-108 115-118 126-127 129-139 142-146 157-158 190 194
+kernel	github.com/weft-gpu/weft/algo.mapEachArgs[float64,float64,github.com/weft-gpu/weft/algo_test.Scale]	7 21 48 81 90 126-127 131 136 147-148 191
+kernel	github.com/weft-gpu/weft/algo.mapEachArgs[int32,github.com/weft-gpu/weft/algo_test.halves,github.com/weft-gpu/weft/algo_test.halve]	7 21 48 81 90 126-127 131 136 154-156 193-194
+kernel	github.com/weft-gpu/weft/algo.mapEachArgs[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.shear]	7 21 48 81 90 126-127 131 136 162 174-175 194 204
+kernel	github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32,github.com/weft-gpu/weft/algo_test.latest]	0 7-8 21 48 81 90 126-127 129-136 142-146 159-161 194 201
+kernel	github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32,github.com/weft-gpu/weft/algo_test.triple]	7 21 48 81 90 126-127 131 136 180-181 194
+kernel	github.com/weft-gpu/weft/algo.mergeRunsArgs[github.com/weft-gpu/weft/algo_test.record[[40]int32],github.com/weft-gpu/weft/algo_test.byRemainder[[40]int32]]	6 23 32 42-43 47 55 59-60 62-71 89-90 92 101-102 117 126-127 131 133 136-140 144 149-150 171 189 192 194
+kernel	github.com/weft-gpu/weft/algo.mergeRunsArgs[github.com/weft-gpu/weft/algo_test.record[int32],github.com/weft-gpu/weft/algo_test.byRemainder[int32]]	6 23 32 42-43 47 55 59-60 62-71 89-90 92 101-102 117 126-127 131 133 136-140 144 149-150 171 189 192 194
+kernel	github.com/weft-gpu/weft/algo.mergeRunsArgs[int16,github.com/weft-gpu/weft/algo_test.descending]	6 23 32 42-43 47 55 59-60 62-71 89-90 92 101-102 117 126-127 131 133 136-140 144 152-153 192-193
+kernel	github.com/weft-gpu/weft/algo.reduceSegmentsArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix],github.com/weft-gpu/weft/algo_test.product]	9 14 23 25 33-35 39 42 44 53 74 76-77 100-101 116-117 126-127 131 136-138 162 168-170 202 204
+kernel	github.com/weft-gpu/weft/algo.reduceSpansArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix],github.com/weft-gpu/weft/algo_test.product]	9 23 25 33-34 39 42-43 46 56-57 74 78-79 89-90 100-101 103-106 108-109 116-117 126-127 131 136-138 162 168-170 202 204
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix],github.com/weft-gpu/weft/algo_test.product]	9 23 25 33-34 39 56-57 74 79-80 88 90 100-101 103-106 108-109 116-117 126-127 131 136-138 162 168-170 202 204
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.wide],github.com/weft-gpu/weft/algo_test.wideSum]	9 23 25 33-34 39 56-57 74 79-80 88 90 100-101 103-106 108-109 116-117 126-127 131 136-138 182-185 203 205
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.mapped[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.shear],github.com/weft-gpu/weft/algo_test.product]	7 9 23 25 39 51-52 56-57 74 79-80 88 90 100-101 103-106 108-109 116-117 126-127 131 136-138 162 168-170 174-175 194 202 204
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,int32,github.com/weft-gpu/weft/algo.itself[int32],github.com/weft-gpu/weft/algo_test.latest]	0 2 8-9 23 25 33-34 39 56-57 74 79-80 88 90 100-101 103-106 108-109 116-117 121-127 129-138 142-146 159-160 194-201
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,int32,github.com/weft-gpu/weft/algo.itself[int32],github.com/weft-gpu/weft/algo_test.xor]	9 23 25 33-34 39 56-57 74 79-80 88 90 100-101 103-106 108-109 116-117 126-127 131 136-138 186-188 194 206
+kernel	github.com/weft-gpu/weft/algo.scanSegmentsArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix],github.com/weft-gpu/weft/algo_test.product]	9 14-20 22-23 33-35 39 42-43 45-46 56-57 72-74 82-83 85-86 88-90 94-101 103-109 116-118 126-127 131 136-138 142 144-145 162 168-170 204
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.product]	9 14-20 22-23 33-35 39 56-57 72-74 82-83 86-88 90 100-101 103-108 110-118 126-127 131 136-138 142 144-145 162 168-170 204
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo_test.wideSum]	9 14-20 22-23 33-35 39 56-57 72-74 82-83 86-88 90 100-101 103-108 110-118 126-127 131 136-138 142 144-145 182-185 203
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[int32,github.com/weft-gpu/weft/algo_test.latest]	0 2 8-9 14-20 22-23 33-35 39 56-57 72-74 82-83 86-88 90 100-101 103-108 110-118 126-127 129-138 142-146 159-160 194 198 201
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[int32,github.com/weft-gpu/weft/algo_test.xor]	9 14-20 22-23 33-35 39 56-57 72-74 82-83 86-88 90 100-101 103-108 110-118 126-127 131 136-138 142 144-145 186-188 194
+kernel	github.com/weft-gpu/weft/algo.sortTilesArgs[github.com/weft-gpu/weft/algo_test.record[[40]int32],github.com/weft-gpu/weft/algo_test.byRemainder[[40]int32]]	6 23 32 42-43 45-47 55 59-60 62 64-68 70-71 89-92 101-102 117 126-127 131 133 136-140 144 149-150 171 189 192 194
+kernel	github.com/weft-gpu/weft/algo.sortTilesArgs[github.com/weft-gpu/weft/algo_test.record[int32],github.com/weft-gpu/weft/algo_test.byRemainder[int32]]	6 23 32 42-43 45-47 55 59-60 62 64-68 70-71 89-92 101-102 117 126-127 131 133 136-140 144 149-150 171 189 192 194
+kernel	github.com/weft-gpu/weft/algo.sortTilesArgs[int16,github.com/weft-gpu/weft/algo_test.descending]	6 23 32 42-43 45-47 55 59-60 62 64-68 70-71 89-92 101-102 117 126-127 131 133 136-140 144 152-153 192-193
+kernel	github.com/weft-gpu/weft/algo.zipEachArgs[github.com/weft-gpu/weft/algo_test.matrix,int32,int32,github.com/weft-gpu/weft/algo_test.trace]	13 21 81 90 119 126-127 131 136 162 178-179 194 204
+kernel	github.com/weft-gpu/weft/algo.zipEachArgs[int32,int32,int32,github.com/weft-gpu/weft/algo_test.subtract]	13 21 81 90 119 126-127 131 136 176-177 194
+loop	algo.Filter	10 27 126-127 131
+loop	algo.Filter	10 27 126-127 131
+loop	algo.Filter	10 27 126-127 131
+loop	algo.Histogram	3 31 126 131 136 142
+loop	algo.Map	7 49 126 136
+loop	algo.Map	7 49 126 136
+loop	algo.Map	7 49 126 136
+loop	algo.Map	7 49 126 136
+loop	algo.Map	7 49 126 136
+loop	algo.MapReduce	7 9 50 126
+loop	algo.SortBy	6 61 126 128 131 136
+loop	algo.SortBy	6 61 126 128 131 136
+loop	algo.SortBy	6 61 126 128 131 136
+loop	algo.Reduce	9 75 126
+loop	algo.Reduce	9 75 126
+loop	algo.Reduce	9 75 126
+loop	algo.Reduce	9 75 126
+loop	algo.Scan	9 84 126-127 136
+loop	algo.Scan	9 84 126-127 136
+loop	algo.Scan	9 84 126-127 136
+loop	algo.Scan	9 84 126-127 136
+loop	algo.Zip	13 120 126 136
+loop	algo.Zip	13 120 126 136
 `)

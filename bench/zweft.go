@@ -52,7 +52,7 @@ var weftCode1 = &cudaimpl.Code{
 			{Entry: "weft_algo_mergeRuns_uint32_ascending_plain"},
 			{Entry: "weft_algo_mergeRuns_uint32_ascending"},
 		},
-		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, -1, 0}, {6, 2, 3}, {1, 104, 8}, {0, 2815, 0}, {6, 5, 6}, {0, 2816, 0}, {9, 7, 8}, {0, 1, 0}, {11, 9, 10}, {9, 4, 11}, {8, 12, 5}, {0, 3123612579, 0}, {8, 5, 14}, {0, 8792969409885, 0}, {6, 15, 16}, {0, 4294967296, 0}, {9, 17, 18}, {0, 2048, 0}, {9, 19, 20}, {11, 21, 10}, {1, 112, 8}, {0, 2, 0}, {8, 23, 24}, {11, 25, 10}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, -1, 0}, {6, 2, 3}, {1, 104, 8}, {0, 3839, 0}, {6, 5, 6}, {0, 3840, 0}, {9, 7, 8}, {0, 1, 0}, {11, 9, 10}, {9, 4, 11}, {8, 12, 5}, {0, 2290649225, 0}, {8, 5, 14}, {0, 8793802374775, 0}, {6, 15, 16}, {0, 4294967296, 0}, {9, 17, 18}, {0, 2048, 0}, {9, 19, 20}, {11, 21, 10}, {1, 112, 8}, {0, 2, 0}, {8, 23, 24}, {11, 25, 10}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 22, Offset: 120},
 			{Step: 26, Offset: 128},
@@ -69,9 +69,9 @@ var weftCode1 = &cudaimpl.Code{
 			{Name: "c", Offset: 120},
 		},
 		ParamBytes:  144,
-		SharedBytes: 12320,
+		SharedBytes: 16416,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText4, weftLine6, 0, weftText5, "ii"}, {weftText4, weftLine6, 0, weftText6, "ii"}, {weftText7, weftLine7, 0, weftText1, "ii"}, {weftText7, weftLine7, 0, weftText2, "ii"}, {weftText4, weftLine8, 0, weftText1, "ii"}, {weftText4, weftLine8, 0, weftText2, "ii"}, {weftText4, weftLine9, 0, weftText5, "ii"}, {weftText4, weftLine9, 0, weftText6, "ii"}, {weftText4, weftLine10, 0, weftText5, "ii"}, {weftText4, weftLine10, 0, weftText6, "ii"}, {weftText4, weftLine11, 0, weftText1, "ii"}, {weftText4, weftLine11, 0, weftText2, "ii"}, {weftText4, weftLine12, 0, weftText8, "ii"}, {weftText4, weftLine12, 0, weftText9, "ii"}, {weftText4, weftLine12, 0, weftText5, "ii"}, {weftText4, weftLine12, 0, weftText6, "ii"}, {weftText4, weftLine13, 0, weftText10, ""}},
+		Sites:       []cudaimpl.Site{{weftText4, weftLine6, 0, weftText5, "ii"}, {weftText4, weftLine6, 0, weftText6, "ii"}, {weftText7, weftLine7, 0, weftText1, "ii"}, {weftText7, weftLine7, 0, weftText2, "ii"}, {weftText4, weftLine8, 0, weftText1, "ii"}, {weftText4, weftLine8, 0, weftText2, "ii"}, {weftText4, weftLine9, 0, weftText8, "ii"}, {weftText4, weftLine9, 0, weftText9, "ii"}, {weftText4, weftLine9, 0, weftText5, "ii"}, {weftText4, weftLine9, 0, weftText6, "ii"}, {weftText4, weftLine10, 0, weftText10, ""}},
 	},
 	PTX:    weftPTX(1),
 	Origin: weftOrigin(1),
@@ -88,7 +88,7 @@ var weftCode2 = &cudaimpl.Code{
 			{Entry: "weft_algo_sortTiles_uint32_ascending_plain"},
 			{Entry: "weft_algo_sortTiles_uint32_ascending"},
 		},
-		Steps: []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {1, 88, 8}, {0, 2815, 0}, {6, 3, 4}, {0, 2816, 0}, {9, 5, 6}, {0, 1, 0}, {11, 7, 8}, {9, 2, 9}, {8, 10, 3}, {0, 0, 0}, {0, 3123612579, 0}, {8, 3, 13}, {0, 8792969409885, 0}, {6, 14, 15}, {0, 4294967296, 0}, {9, 16, 17}, {0, 2048, 0}, {9, 18, 19}, {11, 20, 8}, {1, 80, 8}},
+		Steps: []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {1, 88, 8}, {0, 3839, 0}, {6, 3, 4}, {0, 3840, 0}, {9, 5, 6}, {0, 1, 0}, {11, 7, 8}, {9, 2, 9}, {8, 10, 3}, {0, 0, 0}, {0, 2290649225, 0}, {8, 3, 13}, {0, 8793802374775, 0}, {6, 14, 15}, {0, 4294967296, 0}, {9, 16, 17}, {0, 2048, 0}, {9, 18, 19}, {11, 20, 8}, {1, 80, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 21, Offset: 96},
 			{Step: 22, Offset: 104},
@@ -102,9 +102,9 @@ var weftCode2 = &cudaimpl.Code{
 			{Name: "c", Offset: 96},
 		},
 		ParamBytes:  112,
-		SharedBytes: 12304,
+		SharedBytes: 16400,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText4, weftLine14, 0, weftText5, "ii"}, {weftText4, weftLine14, 0, weftText6, "ii"}, {weftText7, weftLine15, 0, weftText1, "ii"}, {weftText7, weftLine15, 0, weftText2, "ii"}, {weftText7, weftLine16, 0, weftText8, "ii"}, {weftText7, weftLine16, 0, weftText9, "ii"}, {weftText4, weftLine8, 0, weftText1, "ii"}, {weftText4, weftLine8, 0, weftText2, "ii"}, {weftText4, weftLine13, 0, weftText10, ""}},
+		Sites:       []cudaimpl.Site{{weftText7, weftLine11, 0, weftText1, "ii"}, {weftText7, weftLine11, 0, weftText2, "ii"}, {weftText7, weftLine12, 0, weftText8, "ii"}, {weftText7, weftLine12, 0, weftText9, "ii"}, {weftText4, weftLine8, 0, weftText1, "ii"}, {weftText4, weftLine8, 0, weftText2, "ii"}, {weftText4, weftLine10, 0, weftText10, ""}, {weftText4, weftLine13, 0, weftText5, "ii"}, {weftText4, weftLine13, 0, weftText6, "ii"}, {weftText4, weftLine14, 0, weftText1, "ii"}, {weftText4, weftLine14, 0, weftText2, "ii"}},
 	},
 	PTX:    weftPTX(2),
 	Origin: weftOrigin(2),
@@ -132,7 +132,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/bench/internal/kernels.Integ
 			{Name: "steps", Offset: 80, Size: 8, Small: true},
 		},
 		ParamBytes: 96,
-		Sites:      []cudaimpl.Site{{weftText11, weftLine17, 0, weftText1, "ii"}, {weftText11, weftLine17, 0, weftText2, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText11, weftLine15, 0, weftText1, "ii"}, {weftText11, weftLine15, 0, weftText2, "ii"}},
 	},
 	PTX:    weftPTX(3),
 	Origin: weftOrigin(3),
@@ -176,13 +176,13 @@ func _(p *ascending) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "4c3ff6c58f7fb693",
+var weftPTX = cudaimpl.Bundle(weftBundle, "ed8350d164cd1870",
 	"cmp/cmp.go: 52 3",
 	"github.com/weft-gpu/weft/algo/block.go: 53 23 1 2 1 2 3 7 1 1 1 1 1",
 	"github.com/weft-gpu/weft/algo/call.go: 102",
 	"github.com/weft-gpu/weft/algo/filter.go: 138 1 1 6 3 1 1 12 1 9 12 3 1 1 1 1 2",
 	"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 6 1 9 1 3 1 2 3 6 5",
-	"github.com/weft-gpu/weft/algo/merge_gpu.go: 54 5 3 4 1 3 8 1 6 7 2 3 1 3 2 1 2 1 3 1 2 1 3 5 1 1 1 1 5 1 5 3 1 12 2 4 2 1 5 6 1 3 2 1 1 1 13 3 1 10 1 2 1 2 1 3 1 1 2 1 1 1 1",
+	"github.com/weft-gpu/weft/algo/merge_gpu.go: 54 5 3 4 1 3 8 1 6 7 2 3 1 3 2 1 2 1 3 1 2 2 5 1 1 1 1 5 5 3 6 1 12 1 2 4 2 4 6 2 2 1 1 1 2 11 3 1 10 1 2 1 2 1 3 3 1 4 1 2 2 1 1",
 	"github.com/weft-gpu/weft/algo/op.go: 34",
 	"github.com/weft-gpu/weft/algo/segments.go: 137 1 1 3 1 1 10 1 1 5 2 1",
 	"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 8 1 11 1 7 3",
@@ -205,7 +205,7 @@ const (
 	weftText11 = "github.com/weft-gpu/weft/bench/internal/kernels/more.go"
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17 = 60, 108, 109, 119, 151, 164, 210, 143, 54, 223, 224, 137, 227, 79, 153, 154, 156, 119
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15 = 60, 108, 109, 119, 151, 164, 210, 143, 54, 234, 79, 154, 156, 184, 157, 119
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
@@ -225,7 +225,6 @@ whole	board.claim	a16bbb307e3c27d7	github.com/weft-gpu/weft/gpu
 whole	board.post	1fc820eb8d08bc34	github.com/weft-gpu/weft/gpu,unsafe
 whole	ceilDiv	9d5f5452daee4c38
 whole	chooser	b090f46a5961477a
-whole	copyTile	9324ca951f83e8b5	github.com/weft-gpu/weft/gpu
 whole	filterLoop	83f2a1d378a63da0
 whole	filterRows	4bda527b8501ce07
 whole	filterTiles	b5a89b934b9af666	github.com/weft-gpu/weft/gpu,mathbits math/bits
@@ -242,15 +241,16 @@ whole	layout	58f4735b755963cc
 whole	layout.around	7f874f50f548c625	math
 whole	layout.heads	1d663da54772366e
 whole	layout.near	882c74cc26f8ce1f	github.com/weft-gpu/weft/gpu
+whole	loadTile	d62d1443b3a96099	github.com/weft-gpu/weft/gpu
 whole	maxItems	ecd79e5767a8aadd
-whole	maxMergeItems	fa8feaa945417a39
+whole	maxMergeItems	b6fcfa3fccc804b3
 whole	maxRows	cb049d8e1f0c4d46
 whole	maxRun	cb049d8e1f0c4d46
-whole	mergeInRoom	13dec035e974138f	github.com/weft-gpu/weft/gpu
+whole	mergeInRoom	e70a7ae2a9855993	github.com/weft-gpu/weft/gpu
 whole	mergeItems	8272a89fd8453e1b
 whole	mergeLoop	70df37ca05a10fd8
 whole	mergeRoom	79cbd1e7560cc33e	github.com/weft-gpu/weft/gpu
-whole	mergeRuns	d9bf51780c44ac68	github.com/weft-gpu/weft/gpu
+whole	mergeRuns	bb85ead1c43ccdbc	github.com/weft-gpu/weft/gpu
 whole	mergeTile	61cf03afa5b8fd1c
 whole	merger	de6f15f875e745c5
 whole	merger.isPast	9c0fd6b3b69393bc
@@ -266,7 +266,8 @@ whole	retryAfter	7af408bf906604d1	time
 whole	scanWarps	3c76c1e761c2377a	github.com/weft-gpu/weft/gpu
 whole	search	6897a6fa9b73a0c6	github.com/weft-gpu/weft/gpu,mathbits math/bits
 whole	sizeOf	00b11767d3e70800	unsafe
-whole	sortTiles	bd529823a334c4b3	github.com/weft-gpu/weft/gpu
+whole	sortTiles	dc6e21b1fa0286cc	github.com/weft-gpu/weft/gpu
+whole	storeTile	8a22323769c474f8	github.com/weft-gpu/weft/gpu
 whole	stripOf	fef38d232743da3f	github.com/weft-gpu/weft/gpu
 whole	term	a87fec4386b459be
 whole	threads	964a56ba3ab5a555
@@ -317,10 +318,10 @@ absent	float32
 absent	float64
 absent	int
 absent	len
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.kept[uint32,main.odd],github.com/weft-gpu/weft/algo.itself[uint32]]	0-2 4-13 16-18 20-26 31 33-34 48-52 54 56-58 60-71 73-83 85-89 92-94 96
-kernel	github.com/weft-gpu/weft/algo.mergeRunsArgs[uint32,main.ascending]	3 12 14 19 27-28 32 35-36 38-47 53-54 58-59 68 70-71 75 77 80-84 90-91 95-96
-kernel	github.com/weft-gpu/weft/algo.sortTilesArgs[uint32,main.ascending]	3 12 14 19 27-30 32 35-36 38 40-44 46-47 53-55 58-59 68 70-71 75 77 80-84 87 90-91 95-96
-kernel	github.com/weft-gpu/weft/bench/internal/kernels.IntegrateArgs[float32]	97-103
-loop	algo.Filter	6 15 70-71 75
-loop	algo.SortBy	3 37 70 72 75 80
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.kept[uint32,main.odd],github.com/weft-gpu/weft/algo.itself[uint32]]	0-2 4-13 15-17 19-25 31 33-34 48-52 54 57-59 61-72 74-84 86-90 93-95 97
+kernel	github.com/weft-gpu/weft/algo.mergeRunsArgs[uint32,main.ascending]	3 12 18 26-27 30 32 35-36 38-47 53-54 56 59-60 69 71-72 76 78 81-85 88 91-92 96-97
+kernel	github.com/weft-gpu/weft/algo.sortTilesArgs[uint32,main.ascending]	3 12 18 26-30 32 35-36 38 40-44 46-47 53-56 59-60 69 71-72 76 78 81-85 88 91-92 96-97
+kernel	github.com/weft-gpu/weft/bench/internal/kernels.IntegrateArgs[float32]	98-104
+loop	algo.Filter	6 14 71-72 76
+loop	algo.SortBy	3 37 71 73 76 81
 `)

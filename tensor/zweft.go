@@ -429,12 +429,12 @@ var weftOnce_addAlong sync.Once
 
 func weftRegister_addAlong() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_addAlong := cudaimpl.Bundle(weftBundle_addAlong, "7a747befbc24f824",
-		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 2 5 2 7 2 1 2 4 9 2 3 1 8 2 3 9 2 9 1 6 1 7 74 1 2 2 8 2 1 1 1 2 3 1 1 1 2 2 2 9 6 7 4 1 3 1 1 1 2 7 1 2 2 8 5",
-		"github.com/weft-gpu/weft/tensor/cumsum.go: 39 134 1 2 7 1 3 1 2 2 1 2 1 3 1 4 2 3 7 4 1 3 1 4 2",
-		"github.com/weft-gpu/weft/tensor/elementwise.go: 71",
-		"github.com/weft-gpu/weft/tensor/fold.go: 222 2 5 1",
-		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
+	weftCode_addAlong := cudaimpl.Bundle(weftBundle_addAlong, "5fdc5f76ef0928f7",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 1 8 1 13 2 5 2 7 2 2 4 8 7 2 3 9 2 3 9 2 9 1 6 1 7 74 1 2 2 24 2 1 1 1 2 3 1 1 1 2 2 2 9 5 1 21 4 1 3 1 1 1 2 7 1 2 2 8 5",
+		"github.com/weft-gpu/weft/tensor/cumsum.go: 39 149 2 7 1 3 1 2 2 1 2 1 3 1 4 2 3 7 4 1 3 1 4 2",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 76",
+		"github.com/weft-gpu/weft/tensor/fold.go: 171 1 5 1",
+		"github.com/weft-gpu/weft/tensor/plan.go: 72 1 1 13 1 1 2 4 1 2 8 1 1",
 	)
 
 	cudaimpl.Register("github.com/weft-gpu/weft/tensor.addAlongArgs[float32]", &cudaimpl.Code{
@@ -490,13 +490,14 @@ var weftOnce_addUp sync.Once
 
 func weftRegister_addUp() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_addUp := cudaimpl.Bundle(weftBundle_addUp, "528adbc10fa01dce",
-		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 2 5 2 7 2 1 2 4 9 2 3 1 48 74 1 2 2 8 2 1 1 1 2 3 1 1 1 2 2 2 9 6",
+	weftCode_addUp := cudaimpl.Bundle(weftBundle_addUp, "39444f0bce2c5a7a",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 1 8 1 13 2 5 2 7 2 2 4 8 7 2 3 49 74 1 2 2 24 2 1 1 1 2 3 1 1 1 2 2 2 9 5 1 8",
 		"github.com/weft-gpu/weft/tensor/access_host.go: 82 1 40 1 1 2 2 1 1 3 1 2 2 8 1",
-		"github.com/weft-gpu/weft/tensor/elementwise.go: 71",
-		"github.com/weft-gpu/weft/tensor/fold.go: 222 2 5 1 8 1 2 5 3 7 1 1 1 4 1 1 2 1 2 2 1 2 3 1 4 4 1 2 4 1 1 1 1 5 7 1 4 1 2 1 1 1 2",
-		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
-		"github.com/weft-gpu/weft/tensor/reduce.go: 65 6 20 1",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 76",
+		"github.com/weft-gpu/weft/tensor/fold.go: 171 1 5 1 8 1 2",
+		"github.com/weft-gpu/weft/tensor/fold_gpu.go: 13 7 3 7 1 1 1 3 1 2 1 2 2 3 5 2 2 2 1 2 3 8 2 3 1 10 1 2 4 1 2 3 5 1 1 4 2 1 2 1 1 1 1 1",
+		"github.com/weft-gpu/weft/tensor/plan.go: 72 1 1 13 1 1 2 4 1 2 8 1",
+		"github.com/weft-gpu/weft/tensor/reduce.go: 64 5 1",
 	)
 
 	cudaimpl.Register("github.com/weft-gpu/weft/tensor.addUpArgs[float32]", &cudaimpl.Code{
@@ -508,9 +509,8 @@ func weftRegister_addUp() {
 			Block:       [3]int{256, 1, 1},
 			Params:      weftList1,
 			ParamBytes:  856,
-			SharedBytes: 1024,
+			SharedBytes: 8192,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList2,
 		},
 		PTX:    weftCode_addUp(0),
 		Origin: weftOrigin(3),
@@ -523,11 +523,10 @@ func weftRegister_addUp() {
 				{Entry: "weft_addUp_float64"},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList3,
+			Params:      weftList2,
 			ParamBytes:  864,
-			SharedBytes: 2048,
+			SharedBytes: 16384,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList2,
 		},
 		PTX:    weftCode_addUp(1),
 		Origin: weftOrigin(4),
@@ -540,11 +539,10 @@ func weftRegister_addUp() {
 				{Entry: "weft_addUp_int64"},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList3,
+			Params:      weftList2,
 			ParamBytes:  864,
-			SharedBytes: 2048,
+			SharedBytes: 16384,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList2,
 		},
 		PTX:    weftCode_addUp(2),
 		Origin: weftOrigin(5),
@@ -558,11 +556,11 @@ var weftOnce_applyFunction sync.Once
 
 func weftRegister_applyFunction() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_applyFunction := cudaimpl.Bundle(weftBundle_applyFunction, "13c9c50c9842faa5",
-		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 7 2 7 2 1 2 4 11 3 1 8 2 3 9 2 9 1 6 1 81 3 12 1 1 1 2 21 6 7 4 1 3 1 1 1 2 7 1 4 8 5 9",
-		"github.com/weft-gpu/weft/tensor/elementwise.go: 63 1 2 5",
+	weftCode_applyFunction := cudaimpl.Bundle(weftBundle_applyFunction, "266bf576a4b76684",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 1 8 1 13 7 2 7 2 2 4 8 9 3 9 2 3 9 2 9 1 6 1 81 3 28 1 1 1 2 21 5 1 21 4 1 3 1 1 1 2 7 1 4 8 5 9",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 65 1 2 1 1 1 5",
 		"github.com/weft-gpu/weft/tensor/math.go: 107 5 8 2 1 1 2 2 2 2 2 2 2 2 2 2 2 6 2 2 9 2 3 3",
-		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
+		"github.com/weft-gpu/weft/tensor/plan.go: 72 1 1 13 1 1 2 4 1 2 8 1",
 	)
 
 	cudaimpl.Register("github.com/weft-gpu/weft/tensor.applyFunctionArgs[float32]", &cudaimpl.Code{
@@ -572,8 +570,8 @@ func weftRegister_applyFunction() {
 				{Entry: "weft_applyFunction_float32"},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList4,
-			ParamBytes: 697,
+			Params:     weftList3,
+			ParamBytes: 737,
 		},
 		PTX:    weftCode_applyFunction(0),
 		Origin: weftOrigin(6),
@@ -586,8 +584,8 @@ func weftRegister_applyFunction() {
 				{Entry: "weft_applyFunction_float64"},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList4,
-			ParamBytes: 697,
+			Params:     weftList3,
+			ParamBytes: 737,
 		},
 		PTX:    weftCode_applyFunction(1),
 		Origin: weftOrigin(7),
@@ -601,11 +599,11 @@ var weftOnce_calculate sync.Once
 
 func weftRegister_calculate() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_calculate := cudaimpl.Bundle(weftBundle_calculate, "78cfe767803affb0",
-		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 2 5 2 7 2 1 2 4 9 2 3 1 8 2 3 9 2 9 1 6 1 81 1 2 2 8 2 1 1 1 2 3 1 1 1 2 2 2 9 13 4 1 3 1 1 1 2 7 1 2 2 8 5 9",
-		"github.com/weft-gpu/weft/tensor/arithmetic.go: 159 4 2 10 4 2 1 2 2 1 11 4 1 1 2 1 1 2 1 1 2 1 1 2 1 1 2 1 1 2 1 1 2 1 1 2 1 1 3 1 1",
-		"github.com/weft-gpu/weft/tensor/elementwise.go: 63 1 2 5",
-		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
+	weftCode_calculate := cudaimpl.Bundle(weftBundle_calculate, "f9d697a0bc49b064",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 1 8 1 13 2 5 2 7 2 2 4 8 7 2 3 9 2 3 9 2 9 1 6 1 81 1 2 2 9 1 1 1 2 2 8 2 1 1 1 2 3 1 1 1 2 2 2 9 27 4 1 3 1 1 1 2 7 1 2 2 8 5 9",
+		"github.com/weft-gpu/weft/tensor/arithmetic.go: 159 3 1 2 10 4 2 1 2 2 1 11 4 1 1 2 1 1 2 1 1 2 1 1 2 1 1 2 1 1 2 1 1 2 1 1 2 1 1 3 1 1",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 65 1 2 1 1 1 5",
+		"github.com/weft-gpu/weft/tensor/plan.go: 72 1 1 13 1 1 2 4 1 2 8 1 1",
 	)
 
 	cudaimpl.Register("github.com/weft-gpu/weft/tensor.calculateArgs[float32]", &cudaimpl.Code{
@@ -615,8 +613,8 @@ func weftRegister_calculate() {
 				{Entry: "weft_calculate_float32"},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList5,
-			ParamBytes: 714,
+			Params:     weftList4,
+			ParamBytes: 754,
 		},
 		PTX:    weftCode_calculate(0),
 		Origin: weftOrigin(8),
@@ -629,8 +627,8 @@ func weftRegister_calculate() {
 				{Entry: "weft_calculate_float64"},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList5,
-			ParamBytes: 714,
+			Params:     weftList4,
+			ParamBytes: 754,
 		},
 		PTX:    weftCode_calculate(1),
 		Origin: weftOrigin(9),
@@ -643,9 +641,9 @@ func weftRegister_calculate() {
 				{Entry: "weft_calculate_int64"},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList5,
-			ParamBytes: 714,
-			Sites:      []cudaimpl.Site{{weftText3, weftLine3, 0, weftText4, ""}, {weftText3, weftLine4, 0, weftText4, ""}},
+			Params:     weftList4,
+			ParamBytes: 754,
+			Sites:      []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, ""}, {weftText0, weftLine1, 0, weftText1, ""}},
 		},
 		PTX:    weftCode_calculate(2),
 		Origin: weftOrigin(10),
@@ -659,12 +657,12 @@ var weftOnce_convertNumbers sync.Once
 
 func weftRegister_convertNumbers() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_convertNumbers := cudaimpl.Bundle(weftBundle_convertNumbers, "a953702901f5409b",
-		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 2 5 2 7 2 1 2 4 9 2 3 1 8 2 3 9 2 9 1 6 1 81 1 2 2 8 2 1 1 1 2 3 1 1 1 2 2 2 9 6 7 5 3 1 1 1 2 8 2 2 13",
+	weftCode_convertNumbers := cudaimpl.Bundle(weftBundle_convertNumbers, "275020556da9308d",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 1 8 1 13 2 5 2 7 2 2 4 8 7 2 3 9 2 3 9 2 9 1 6 1 81 1 2 2 24 2 1 1 1 2 3 1 1 1 2 2 2 9 5 1 21 5 3 1 1 1 2 7 1 2 2 13",
 		"github.com/weft-gpu/weft/tensor/convert.go: 75 4 1 1 1 3 1 3 4 7 3 1 3 2 2 11 1 4 1 4 1 1 2 2 1 2 1 7 1 1 1 1 1",
 		"github.com/weft-gpu/weft/tensor/element.go: 76",
-		"github.com/weft-gpu/weft/tensor/elementwise.go: 63 1 2 5",
-		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 65 1 2 1 1 1 5",
+		"github.com/weft-gpu/weft/tensor/plan.go: 72 1 1 13 1 1 2 4 1 2 8 1",
 	)
 
 	cudaimpl.Register("github.com/weft-gpu/weft/tensor.convertNumbersArgs[float32]", &cudaimpl.Code{
@@ -674,8 +672,8 @@ func weftRegister_convertNumbers() {
 				{Entry: "weft_convertNumbers_float32"},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList6,
-			ParamBytes: 728,
+			Params:     weftList5,
+			ParamBytes: 768,
 		},
 		PTX:    weftCode_convertNumbers(0),
 		Origin: weftOrigin(11),
@@ -688,8 +686,8 @@ func weftRegister_convertNumbers() {
 				{Entry: "weft_convertNumbers_float64"},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList6,
-			ParamBytes: 728,
+			Params:     weftList5,
+			ParamBytes: 768,
 		},
 		PTX:    weftCode_convertNumbers(1),
 		Origin: weftOrigin(12),
@@ -702,8 +700,8 @@ func weftRegister_convertNumbers() {
 				{Entry: "weft_convertNumbers_int64"},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList6,
-			ParamBytes: 728,
+			Params:     weftList5,
+			ParamBytes: 768,
 		},
 		PTX:    weftCode_convertNumbers(2),
 		Origin: weftOrigin(13),
@@ -717,12 +715,13 @@ var weftOnce_find sync.Once
 
 func weftRegister_find() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_find := cudaimpl.Bundle(weftBundle_find, "a68eaf78036fd5b3",
-		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 2 5 2 7 2 1 2 4 9 2 3 1 48 74 1 2 2 8 2 1 1 1 2 3 1 1 1 2 2 2 9 6",
-		"github.com/weft-gpu/weft/tensor/elementwise.go: 71",
-		"github.com/weft-gpu/weft/tensor/fold.go: 222 2 5 1 8 1 2 5 3 7 1 1 1 4 1 1 2 1 2 2 1 2 3 1 4 4 1 2 4 1 1 1 1 5 7 1 4 1 2 1 1 1 2",
-		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
-		"github.com/weft-gpu/weft/tensor/reduce.go: 115 2 94 35 1 1 2",
+	weftCode_find := cudaimpl.Bundle(weftBundle_find, "890d0dbbb76339b3",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 1 8 1 13 2 5 2 7 2 2 4 8 7 2 3 49 74 1 2 2 24 2 1 1 1 2 3 1 1 1 2 2 2 9 5 1 8",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 76",
+		"github.com/weft-gpu/weft/tensor/fold.go: 171 1 5 1 8 1 2",
+		"github.com/weft-gpu/weft/tensor/fold_gpu.go: 12 1 7 3 7 1 1 1 3 1 2 1 2 2 3 5 2 2 2 1 2 3 1 7 1 1 3 1 10 1 2 4 1 2 3 5 1 1 4 2 1 2 1 1 1 1 1",
+		"github.com/weft-gpu/weft/tensor/plan.go: 72 1 1 13 1 1 2 4 1 2 8 1 1",
+		"github.com/weft-gpu/weft/tensor/reduce.go: 114 2 86 38",
 	)
 
 	cudaimpl.Register("github.com/weft-gpu/weft/tensor.findArgs[float32]", &cudaimpl.Code{
@@ -732,11 +731,10 @@ func weftRegister_find() {
 				{Entry: "weft_find_float32"},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList7,
+			Params:      weftList6,
 			ParamBytes:  852,
-			SharedBytes: 4096,
+			SharedBytes: 32768,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList2,
 		},
 		PTX:    weftCode_find(0),
 		Origin: weftOrigin(14),
@@ -751,9 +749,8 @@ func weftRegister_find() {
 			Block:       [3]int{256, 1, 1},
 			Params:      weftList1,
 			ParamBytes:  856,
-			SharedBytes: 4096,
+			SharedBytes: 32768,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList2,
 		},
 		PTX:    weftCode_find(1),
 		Origin: weftOrigin(15),
@@ -768,9 +765,8 @@ func weftRegister_find() {
 			Block:       [3]int{256, 1, 1},
 			Params:      weftList1,
 			ParamBytes:  856,
-			SharedBytes: 4096,
+			SharedBytes: 32768,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList2,
 		},
 		PTX:    weftCode_find(2),
 		Origin: weftOrigin(16),
@@ -784,11 +780,11 @@ var weftOnce_moveWords sync.Once
 
 func weftRegister_moveWords() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_moveWords := cudaimpl.Bundle(weftBundle_moveWords, "cdc37b5d549210df",
-		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 2 5 2 7 2 1 2 4 9 2 3 1 8 2 3 11 9 1 6 1",
-		"github.com/weft-gpu/weft/tensor/elementwise.go: 63 1 2 5",
-		"github.com/weft-gpu/weft/tensor/move.go: 59",
-		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
+	weftCode_moveWords := cudaimpl.Bundle(weftBundle_moveWords, "9001e7a02d9b8978",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 1 8 1 13 2 5 2 7 2 2 4 8 7 2 3 9 2 3 11 9 1 6 1",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 65 1 2 1 1 1 5",
+		"github.com/weft-gpu/weft/tensor/move.go: 60",
+		"github.com/weft-gpu/weft/tensor/plan.go: 72 1 1 13 1 1 2 4 1 2 8 1",
 	)
 
 	cudaimpl.Register("github.com/weft-gpu/weft/tensor.moveWordsArgs[uint16]", &cudaimpl.Code{
@@ -798,8 +794,8 @@ func weftRegister_moveWords() {
 				{Entry: "weft_moveWords_uint16"},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList8,
-			ParamBytes: 696,
+			Params:     weftList7,
+			ParamBytes: 736,
 		},
 		PTX:    weftCode_moveWords(0),
 		Origin: weftOrigin(17),
@@ -812,8 +808,8 @@ func weftRegister_moveWords() {
 				{Entry: "weft_moveWords_uint32"},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList8,
-			ParamBytes: 696,
+			Params:     weftList7,
+			ParamBytes: 736,
 		},
 		PTX:    weftCode_moveWords(1),
 		Origin: weftOrigin(18),
@@ -826,8 +822,8 @@ func weftRegister_moveWords() {
 				{Entry: "weft_moveWords_uint64"},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList8,
-			ParamBytes: 696,
+			Params:     weftList7,
+			ParamBytes: 736,
 		},
 		PTX:    weftCode_moveWords(2),
 		Origin: weftOrigin(19),
@@ -840,8 +836,8 @@ func weftRegister_moveWords() {
 				{Entry: "weft_moveWords_uint8"},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList8,
-			ParamBytes: 696,
+			Params:     weftList7,
+			ParamBytes: 736,
 		},
 		PTX:    weftCode_moveWords(3),
 		Origin: weftOrigin(20),
@@ -855,10 +851,10 @@ var weftOnce_pickWords sync.Once
 
 func weftRegister_pickWords() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_pickWords := cudaimpl.Bundle(weftBundle_pickWords, "50d8a66683302aa4",
-		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 2 5 2 7 2 1 2 4 9 2 3 1 8 2 3 11 9 1 6 1",
-		"github.com/weft-gpu/weft/tensor/elementwise.go: 63 1 2 5",
-		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
+	weftCode_pickWords := cudaimpl.Bundle(weftBundle_pickWords, "dee772bc1be55e7d",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 1 8 1 13 2 5 2 7 2 2 4 8 7 2 3 9 2 3 11 9 1 6 1",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 65 1 2 1 1 1 5",
+		"github.com/weft-gpu/weft/tensor/plan.go: 72 1 1 13 1 1 2 4 1 2 8 1 1 1",
 		"github.com/weft-gpu/weft/tensor/where.go: 37 5",
 	)
 
@@ -869,8 +865,8 @@ func weftRegister_pickWords() {
 				{Entry: "weft_pickWords_uint16"},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList9,
-			ParamBytes: 728,
+			Params:     weftList8,
+			ParamBytes: 768,
 		},
 		PTX:    weftCode_pickWords(0),
 		Origin: weftOrigin(21),
@@ -883,8 +879,8 @@ func weftRegister_pickWords() {
 				{Entry: "weft_pickWords_uint32"},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList9,
-			ParamBytes: 728,
+			Params:     weftList8,
+			ParamBytes: 768,
 		},
 		PTX:    weftCode_pickWords(1),
 		Origin: weftOrigin(22),
@@ -897,8 +893,8 @@ func weftRegister_pickWords() {
 				{Entry: "weft_pickWords_uint64"},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList9,
-			ParamBytes: 728,
+			Params:     weftList8,
+			ParamBytes: 768,
 		},
 		PTX:    weftCode_pickWords(2),
 		Origin: weftOrigin(23),
@@ -911,8 +907,8 @@ func weftRegister_pickWords() {
 				{Entry: "weft_pickWords_uint8"},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList9,
-			ParamBytes: 728,
+			Params:     weftList8,
+			ParamBytes: 768,
 		},
 		PTX:    weftCode_pickWords(3),
 		Origin: weftOrigin(24),
@@ -926,11 +922,11 @@ var weftOnce_raise sync.Once
 
 func weftRegister_raise() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_raise := cudaimpl.Bundle(weftBundle_raise, "3e1516a5214cbbf0",
-		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 7 2 7 2 1 2 4 11 3 1 8 2 3 9 2 9 1 6 1 81 3 12 1 1 1 2 21 6 7 4 1 3 1 1 1 2 7 1 4 8 5 9",
-		"github.com/weft-gpu/weft/tensor/elementwise.go: 63 1 2 5",
+	weftCode_raise := cudaimpl.Bundle(weftBundle_raise, "5052e19ef7ea1c77",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 1 8 1 13 7 2 7 2 2 4 8 9 3 9 2 3 9 2 9 1 6 1 81 3 28 1 1 1 2 21 5 1 21 4 1 3 1 1 1 2 7 1 4 8 5 9",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 65 1 2 1 1 1 5",
 		"github.com/weft-gpu/weft/tensor/math.go: 200 1 9 2",
-		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
+		"github.com/weft-gpu/weft/tensor/plan.go: 72 1 1 13 1 1 2 4 1 2 8 1 1",
 	)
 
 	cudaimpl.Register("github.com/weft-gpu/weft/tensor.raiseArgs[float32]", &cudaimpl.Code{
@@ -940,8 +936,8 @@ func weftRegister_raise() {
 				{Entry: "weft_raise_float32"},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList10,
-			ParamBytes: 712,
+			Params:     weftList9,
+			ParamBytes: 752,
 		},
 		PTX:    weftCode_raise(0),
 		Origin: weftOrigin(25),
@@ -954,8 +950,8 @@ func weftRegister_raise() {
 				{Entry: "weft_raise_float64"},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList10,
-			ParamBytes: 712,
+			Params:     weftList9,
+			ParamBytes: 752,
 		},
 		PTX:    weftCode_raise(1),
 		Origin: weftOrigin(26),
@@ -969,13 +965,14 @@ var weftOnce_seek sync.Once
 
 func weftRegister_seek() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_seek := cudaimpl.Bundle(weftBundle_seek, "26fe5c8f6ffe8d81",
-		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 13 2 5 2 7 2 1 2 4 9 2 3 1 48 74 1 2 2 8 2 1 1 1 2 3 1 1 1 2 2 2 9 6",
+	weftCode_seek := cudaimpl.Bundle(weftBundle_seek, "c7fdab1183550a75",
+		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 1 8 1 13 2 5 2 7 2 2 4 8 7 2 3 49 74 1 2 2 24 2 1 1 1 2 3 1 1 1 2 2 2 9 5 1 8",
 		"github.com/weft-gpu/weft/tensor/access_host.go: 82 1 40 1 1 2 2 1 1 3 1 2 2 8 1",
-		"github.com/weft-gpu/weft/tensor/elementwise.go: 71",
-		"github.com/weft-gpu/weft/tensor/fold.go: 222 2 5 1 8 1 2 5 3 7 1 1 1 4 1 1 2 1 2 2 1 2 3 1 4 4 1 2 4 1 1 1 1 5 7 1 4 1 2 1 1 1 2",
-		"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
-		"github.com/weft-gpu/weft/tensor/reduce.go: 115 2 33 30 2",
+		"github.com/weft-gpu/weft/tensor/elementwise.go: 76",
+		"github.com/weft-gpu/weft/tensor/fold.go: 171 1 5 1 8 1 2",
+		"github.com/weft-gpu/weft/tensor/fold_gpu.go: 13 7 3 7 1 1 1 3 1 2 1 2 2 3 5 2 2 2 1 2 3 8 2 3 1 10 1 2 4 1 2 3 5 1 1 4 2 1 2 1 1 1 1 1",
+		"github.com/weft-gpu/weft/tensor/plan.go: 72 1 1 13 1 1 2 4 1 2 8 1",
+		"github.com/weft-gpu/weft/tensor/reduce.go: 114 2 25",
 	)
 
 	cudaimpl.Register("github.com/weft-gpu/weft/tensor.seekArgs[float32]", &cudaimpl.Code{
@@ -985,11 +982,10 @@ func weftRegister_seek() {
 				{Entry: "weft_seek_float32"},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList7,
+			Params:      weftList6,
 			ParamBytes:  852,
-			SharedBytes: 1024,
+			SharedBytes: 8192,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList2,
 		},
 		PTX:    weftCode_seek(0),
 		Origin: weftOrigin(27),
@@ -1004,9 +1000,8 @@ func weftRegister_seek() {
 			Block:       [3]int{256, 1, 1},
 			Params:      weftList1,
 			ParamBytes:  856,
-			SharedBytes: 2048,
+			SharedBytes: 16384,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList2,
 		},
 		PTX:    weftCode_seek(1),
 		Origin: weftOrigin(28),
@@ -1021,9 +1016,8 @@ func weftRegister_seek() {
 			Block:       [3]int{256, 1, 1},
 			Params:      weftList1,
 			ParamBytes:  856,
-			SharedBytes: 2048,
+			SharedBytes: 16384,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList2,
 		},
 		PTX:    weftCode_seek(2),
 		Origin: weftOrigin(29),
@@ -1047,7 +1041,7 @@ func _(p *[5]int) {
 }
 
 func _(p *kind) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-8]
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-1]
 }
 
 func _(p *format) {
@@ -1057,24 +1051,25 @@ func _(p *format) {
 }
 
 func _(p *access) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-8]
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-1]
 }
 
 func _(p *track) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-80]
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-88]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.start)-0]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.stride)-8]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.outer)-16]
-	_ = [1]struct{}{}[unsafe.Offsetof(p.format)-56]
-	_ = [1]struct{}{}[unsafe.Offsetof(p.access)-72]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.advance)-56]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.format)-64]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.access)-80]
 }
 
 func _(p *[5]track) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-400]
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-440]
 }
 
 func _(p *plan) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-616]
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-656]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.rows)-0]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.length)-8]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.width)-16]
@@ -1090,10 +1085,11 @@ func _(p *plan) {
 }
 
 func _(p *folding) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-152]
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-112]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.alongRows)-0]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.resumes)-1]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.partial)-2]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.quick)-3]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.outputs)-8]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.depth)-16]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.steps)-24]
@@ -1102,8 +1098,7 @@ func _(p *folding) {
 	_ = [1]struct{}{}[unsafe.Offsetof(p.parts)-48]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.partStride)-72]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.lap)-80]
-	_ = [1]struct{}{}[unsafe.Offsetof(p.bytes)-104]
-	_ = [1]struct{}{}[unsafe.Offsetof(p.columns)-144]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.columns)-104]
 }
 
 func _(p *summer[float32]) {
@@ -1195,88 +1190,83 @@ var weftList0 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "before", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-	{Name: "p", Offset: 96, Size: 616},
-	{Name: "f", Offset: 712, Size: 152},
+	{Name: "p", Offset: 96, Size: 656},
+	{Name: "f", Offset: 752, Size: 112},
 }
 
 var weftList1 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-	{Name: "p", Offset: 80, Size: 616},
-	{Name: "f", Offset: 696, Size: 152},
+	{Name: "p", Offset: 80, Size: 656},
+	{Name: "f", Offset: 736, Size: 112},
 	{Name: "o", Offset: 848, Size: 8},
 }
 
-var weftList2 = []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "@"}, {weftText0, weftLine1, 0, weftText1, "@"}, {weftText0, weftLine2, 0, weftText2, "W"}, {weftText0, weftLine0, 0, weftText2, "W"}, {weftText0, weftLine1, 0, weftText2, "W"}}
+var weftList2 = []cudaimpl.Param{
+	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+	{Name: "p", Offset: 80, Size: 656},
+	{Name: "f", Offset: 736, Size: 112},
+	{Name: "o", Offset: 848, Size: 16},
+}
 
 var weftList3 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-	{Name: "p", Offset: 80, Size: 616},
-	{Name: "f", Offset: 696, Size: 152},
-	{Name: "o", Offset: 848, Size: 16},
+	{Name: "x", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+	{Name: "p", Offset: 80, Size: 656},
+	{Name: "f", Offset: 736, Size: 1},
 }
 
 var weftList4 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "x", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-	{Name: "p", Offset: 80, Size: 616},
-	{Name: "f", Offset: 696, Size: 1},
+	{Name: "y", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+	{Name: "p", Offset: 96, Size: 656},
+	{Name: "o", Offset: 752, Size: 2},
 }
 
 var weftList5 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-	{Name: "x", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-	{Name: "y", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-	{Name: "p", Offset: 96, Size: 616},
-	{Name: "o", Offset: 712, Size: 2},
+	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+	{Name: "p", Offset: 80, Size: 656},
+	{Name: "c", Offset: 736, Size: 32},
 }
 
 var weftList6 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-	{Name: "p", Offset: 80, Size: 616},
-	{Name: "c", Offset: 696, Size: 32},
+	{Name: "p", Offset: 80, Size: 656},
+	{Name: "f", Offset: 736, Size: 112},
+	{Name: "o", Offset: 848, Size: 4},
 }
 
 var weftList7 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-	{Name: "p", Offset: 80, Size: 616},
-	{Name: "f", Offset: 696, Size: 152},
-	{Name: "o", Offset: 848, Size: 4},
+	{Name: "p", Offset: 80, Size: 656},
 }
 
 var weftList8 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-	{Name: "p", Offset: 80, Size: 616},
+	{Name: "condition", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+	{Name: "x", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+	{Name: "y", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
+	{Name: "p", Offset: 112, Size: 656},
 }
 
 var weftList9 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-	{Name: "condition", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-	{Name: "x", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-	{Name: "y", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
-	{Name: "p", Offset: 112, Size: 616},
-}
-
-var weftList10 = []cudaimpl.Param{
-	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "x", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "y", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-	{Name: "p", Offset: 96, Size: 616},
+	{Name: "p", Offset: 96, Size: 656},
 }
 
 const (
-	weftText0 = "github.com/weft-gpu/weft/tensor/fold.go"
-	weftText1 = "gpu: only some threads reached this barrier: others wait at %s"
-	weftText2 = "gpu: only some lanes reached this warp operation: lanes %#08x wait elsewhere"
-	weftText3 = "github.com/weft-gpu/weft/tensor/arithmetic.go"
-	weftText4 = "runtime error: integer divide by zero"
+	weftText0 = "github.com/weft-gpu/weft/tensor/arithmetic.go"
+	weftText1 = "runtime error: integer divide by zero"
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4 = 319, 323, 311, 182, 184
+const weftLine0, weftLine1 = 182, 184
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
@@ -1306,10 +1296,10 @@ whole	Op	fab760322d6f102c
 whole	Zipper	9d1e8bc8fd4cfab4
 whole	Zipper3	648fc966bb06f015
 whole	Zipper4	6630efbda920cdaf
-whole	access	18c14ce7add026fa
+whole	access	fa7c69be57da13e6
 whole	add	b7e8e9851e526f02
 whole	addAlong	7959469fd173855f	github.com/weft-gpu/weft/gpu
-whole	addUp	c9c9008b7e93bf16	github.com/weft-gpu/weft/gpu
+whole	addUp	4a2447d2b0965f73	github.com/weft-gpu/weft/gpu
 whole	applyAll	537fdde77b4f2d72	github.com/weft-gpu/weft/gpu/math32,math
 whole	applyFunction	83c9de97d7043ab1	github.com/weft-gpu/weft/gpu
 whole	atMost	b605ae2fd95b518a
@@ -1317,10 +1307,10 @@ whole	bfloatKind	237e637ac7d64fb5
 whole	boolKind	94cc85a054a07011
 whole	byConstant	e828f9d7ed6044e2
 whole	byRun	9d41cde58435a19d
-whole	calculate	51fdedbf376adc4b	github.com/weft-gpu/weft/gpu
+whole	calculate	9efa99589e4620cc	github.com/weft-gpu/weft/gpu
 whole	ceil	486a3db9a0c33f74
 whole	combineLoop	790caf7dd8cfd0e2
-whole	combineThreads	ff1a962c00be70ab	github.com/weft-gpu/weft/gpu
+whole	combineThreads	89552805122018ce	github.com/weft-gpu/weft/gpu
 whole	conversion	a1cad83846657e9d
 whole	convertNumbers	3c590965aba20b34	github.com/weft-gpu/weft/gpu
 whole	cos	8e7c11f952e4e161
@@ -1331,23 +1321,27 @@ whole	divisor.divide	a2105a27d799a560	math/bits
 whole	each	47c6db0932a8bfa6
 whole	equal	24d3fe3cb00c3acf
 whole	erf	9b6e344de978034b
+whole	exchange	56dbedd808c22e28	github.com/weft-gpu/weft/gpu,unsafe
 whole	exp	ae7593815969a415
 whole	expm1	31dec906e1153fe5
-whole	fetch	9a717de55c984695	github.com/weft-gpu/weft/internal/raw
-whole	fetchNumbers	6fadcbebfc2b2afc
+whole	fetch	cc09ad6df7ac0ab5	github.com/weft-gpu/weft/internal/raw
+whole	fetchBoth	bbb759179e4fcfbc
+whole	fetchNumbers	fe015544880a015b
+whole	fetchRuns	1ae6daa0c4c8b064
 whole	fetched	77c9241eec55585d
 whole	fetched.fetch	864efbae355d065d
 whole	fetched.item	4611038fdae7006d	github.com/weft-gpu/weft/internal/raw
-whole	find	ae82e2933927d085	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
+whole	find	afa329dcea705065	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
 whole	finder	b7e31377a0f7ff85
 whole	finder.Combine	ecb4a35281ab6f2c
 whole	finder.Identity	953f6ceaa7a1e324	math
 whole	float	704bf8b1a839ad6e
 whole	floatKind	0bbfe56801b18e6e
 whole	floor	8939aef3006064ad
-whole	fold	4837b1aaa9366537	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
-whole	folding	6fe3177d4c1de976
-whole	folding.advance	afff9c58ef938838
+whole	fold	f92aa181c5044bb1	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
+whole	foldNumbers	e89f438dc226ba96	github.com/weft-gpu/weft/gpu
+whole	folding	4ad47805a68f5450
+whole	folding.advance	816910ec2e210eff
 whole	folding.locate	6005c1e6b74954b3
 whole	folding.spot	9589cd949a87b85e
 whole	format	eddb7904b9a70cb6
@@ -1358,12 +1352,13 @@ whole	inRounds	58c475ccda4615cc
 whole	isFloat	95c75f8d867a5ec6
 whole	items	37546a74c63bb103
 whole	job	30483599d5b47285	github.com/weft-gpu/weft/cuda
-whole	kind	e6477a831e6e20ff
+whole	kind	681f6b14aff7d7bb
 whole	leg	1ecde5e20b3e6bfc
 whole	less	e2647ecacaab9497
 whole	loadEach	ebcdd2655d384950	github.com/weft-gpu/weft/internal/raw
 whole	loadNumbers	7b9d2813e6fa9ad5
 whole	loadRun	f36aa7a1804a7607	github.com/weft-gpu/weft/internal/raw
+whole	loadRuns	7a02c2ac1b20861b
 whole	log	9b39a2766b3edf7e
 whole	log1p	d46f2be9b3dffc94
 whole	logistic	767bda1d7e771150	github.com/weft-gpu/weft/gpu/math32,math
@@ -1376,7 +1371,7 @@ whole	maximum	903e2765f0d48548
 whole	minimum	0d72a5d4241fc25b
 whole	moveWords	4d86cb7c6fc22b0b	github.com/weft-gpu/weft/gpu
 whole	multiply	8d437641e438a399
-whole	narrow	f08cb6e08d92b841	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw,math
+whole	narrow	f54a0e980af673b6	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw,math
 whole	negate	fefbb2f94744917b
 whole	none	05dbe0369923b50e
 whole	nothing	be17a55953aa9f02	math
@@ -1393,16 +1388,16 @@ whole	pack	2fdd08381fdba443
 whole	packed	ceb07f191094461b
 whole	pickWords	3f93e9e834ec502d	github.com/weft-gpu/weft/gpu
 whole	placed	9dd73daf356236f2
-whole	plan	4f3a8d2ac6570b09
-whole	plan.own	e1fb850a0b5fbce6	github.com/weft-gpu/weft/gpu
-whole	plan.spot	a04cde55e52dce59
+whole	plan	f537a485c07b34d1
+whole	plan.own	e17582110cba9f77	github.com/weft-gpu/weft/gpu
+whole	plan.spot	d03e2ddb042af337
 whole	put	81d9c75d756b3e10
 whole	putEach	97a4cca542534d18	github.com/weft-gpu/weft/internal/raw
-whole	putNumbers	8360b50111d3c006
+whole	putNumbers	89f676e695cae9ef
 whole	raise	99ae46290eff4ef1	github.com/weft-gpu/weft/gpu
 whole	raiseAll	c7536fa4585f792a	github.com/weft-gpu/weft/gpu/math32,math
 whole	rankSlot	ffa39dd722b0e6d5
-whole	reduceItems	cf3e421844a8f65b	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
+whole	reduceItems	b5bced6debc61b38	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
 whole	remainder	ebc729302f6ba641
 whole	resultsOf	87c150c26c04f514
 whole	rotate	9b68becc42047860
@@ -1413,7 +1408,7 @@ whole	scanLanes	e249b7acc802f822	github.com/weft-gpu/weft/gpu
 whole	scatter	32640f9852f79cce	github.com/weft-gpu/weft/internal/raw
 whole	scatterIntegers	6a0a484dc3bc8c5e	github.com/weft-gpu/weft/internal/raw
 whole	scatterNumbers	5d0b88d07c0a2bda	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
-whole	seek	543626c10da49507	github.com/weft-gpu/weft/gpu
+whole	seek	2007de23965756de	github.com/weft-gpu/weft/gpu
 whole	seeker	0e5599007f78d48b
 whole	seeker.Combine	a88499b84e5a9aaf
 whole	seeker.Identity	fca4f1bc0a355cbc
@@ -1425,10 +1420,12 @@ whole	sizeOf	c922af7c5be54e77	unsafe
 whole	slots	d0809419cce5526f
 whole	splitBits	5db392ea8654415d
 whole	spot	1a27089f28378b97
-whole	spot.byRuns	bcd7293b012cd544
+whole	spot.byRuns	540b50c47ab6698f
 whole	spot.column	c5c2eb3d0c2b3c75
 whole	spot.has	72edba72d53eedfb
+whole	spot.move	0b844b5cf67cb152
 whole	spot.place	1c147e19d7c77e2e
+whole	spot.secondRun	3f92944ea455f5b6
 whole	sqrt	be0274f69c91bd24
 whole	store	98b255045b05753d
 whole	storeAs	7f5434857fea3f2e	github.com/weft-gpu/weft/internal/raw
@@ -1438,19 +1435,19 @@ whole	subtract	3f2b8ec77a468922
 whole	summer	967bf2c6266f4be3
 whole	summer.Combine	e3e6177fcfee9ca4
 whole	summer.Identity	b8a15f0b1a4774b2
-whole	summer.finish	bae5f5341705b840
+whole	summer.finish	ed3641fa6db37000
 whole	tanh	57f02c848de5f040
 whole	threadBits	3e01d2187d1ebbfd
 whole	threads	d8667959bd41ad85
 whole	toFloats	0785b56753f692c4	math/bits
 whole	toIntegers	f856f0c53a28c9e0	math
-whole	track	8210510f6597f51b
+whole	track	28bf9a8ede04addc
 whole	unequal	1a1ae964508359fd
 whole	unpack	97030e5d10c6a01c
 whole	unpackAll	a0b5c147672535f6
 whole	warpBits	f98a6ec91e258d57
 whole	wide	0da49b0ff2887320
-whole	widen	9c5cd8cd223e6729	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw,math
+whole	widen	fa4bafd33f4af89b	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw,math
 whole	word	e5ac03ccf60c1506
 whole	wordSize	0b19f63572a94501	unsafe
 whole	zip3Loop	876aee65c047906e
@@ -1513,35 +1510,35 @@ absent	uint16
 absent	uint32
 absent	uint64
 absent	uint8
-kernel	github.com/weft-gpu/weft/tensor.addAlongArgs[float32]	0-8 14-17 23 25 30-33 43-44 50-51 63-65 67 72-73 75 78-80 87-88 93 96 98 106-107 110 112-115 125-126 136 138-145 149-150 157-158 161 163-168 173-175 179-186 189 193 195-198 200-204 208 210-212 214 216-221 223-229
-kernel	github.com/weft-gpu/weft/tensor.addAlongArgs[float64]	0-8 14-17 23 25 30-33 43-44 50-51 63-65 67 72-73 75 78-80 87-88 93 96 98 106-107 110 112-115 125-126 136 138-145 149-150 157-158 161 163-168 173-175 179-186 189 193 195-198 200-204 208 210-212 214 216-221 223-229
-kernel	github.com/weft-gpu/weft/tensor.addAlongArgs[int64]	0-8 14-17 23 25 30-33 43-44 50-51 63-65 67 72-73 75 78-80 87-88 93 96 98 106-107 110 112-115 125-126 136 138-145 149-150 157-158 161 163-168 173-175 179-186 189 193 195-198 200-204 208 210-212 214 216-221 223-229
-kernel	github.com/weft-gpu/weft/tensor.addUpArgs[float32]	0-4 6-7 14-17 19 23 26 30-33 37 43-44 50-51 62-67 72-73 75 78-80 87-88 106-107 110 112 122 125 127-129 136 138-145 152-155 157-158 161 163-168 173-175 179-189 193-198 200-204 208-212 214 216-221 223-229
-kernel	github.com/weft-gpu/weft/tensor.addUpArgs[float64]	0-4 6-7 14-17 19 23 26 30-33 37 43-44 50-51 62-67 72-73 75 78-80 87-88 106-107 110 112 122 125 127-129 136 138-145 152-155 157-158 161 163-168 173-175 179-189 193-198 200-204 208-212 214 216-221 223-229
-kernel	github.com/weft-gpu/weft/tensor.addUpArgs[int64]	0-4 6-7 14-17 19 23 26 30-33 37 43-44 50-51 62-67 72-73 75 78-80 87-88 106-107 110 112 122 125 127-129 136 138-145 152-155 157-158 161 163-168 173-175 179-189 193-198 200-204 208-212 214 216-221 223-229
-kernel	github.com/weft-gpu/weft/tensor.applyFunctionArgs[float32]	0-8 14-17 23 27-28 30-33 35 40 43-45 47-51 59 61 67 70-73 75 79-83 87-88 93 98 106-107 110-115 122-125 135-146 149-150 156-158 161 163-164 166-168 173-175 179-186 189-190 193-204 208-221 223-229
-kernel	github.com/weft-gpu/weft/tensor.applyFunctionArgs[float64]	0-8 14-17 23 27-28 30-33 35 40 43-45 47-51 59 61 67 70-73 75 79-83 87-88 93 98 106-107 110-115 122-125 135-146 149-150 156-158 161 163-164 166-168 173-175 179-186 189-190 193-204 208-221 223-229
-kernel	github.com/weft-gpu/weft/tensor.calculateArgs[float32]	0-8 14-17 23-24 29-34 41-44 46 50-51 67 71-73 75 77 80 87-90 92-94 98-102 106-107 110-115 120 122 125 136 138-145 149-151 157-158 161-164 166-168 173-175 179-189 193-204 208-221 223-229
-kernel	github.com/weft-gpu/weft/tensor.calculateArgs[float64]	0-8 14-17 23-24 29-34 41-44 46 50-51 67 71-73 75 77 80 87-90 92-94 98-102 106-107 110-115 120 122 125 136 138-145 149-151 157-158 161-164 166-168 173-175 179-189 193-204 208-221 223-229
-kernel	github.com/weft-gpu/weft/tensor.calculateArgs[int64]	0-8 14-17 23-24 29-34 41-44 46 50-51 67 71-73 75 77 80 87-90 92-94 98-102 106-107 110-115 120 122 125 136 138-145 149-151 157-158 161-164 166-168 173-175 179-189 193-204 208-221 223-229
-kernel	github.com/weft-gpu/weft/tensor.convertNumbersArgs[float32]	0-8 14-17 23 30-33 38-39 43-44 50-51 59-60 67-68 72-73 75 79-80 87-88 93 97-98 106-107 110-115 125 136 138-145 150 157-161 163-164 166-168 173-175 179-186 188-189 193 195-204 208 210-229
-kernel	github.com/weft-gpu/weft/tensor.convertNumbersArgs[float64]	0-8 14-17 23 30-33 38-39 43-44 50-51 59-60 67-68 72-73 75 79-80 87-88 93 97-98 106-107 110-115 125 136 138-145 150 157-161 163-164 166-168 173-175 179-186 188-189 193 195-204 208 210-229
-kernel	github.com/weft-gpu/weft/tensor.convertNumbersArgs[int64]	0-8 14-17 23 30-33 38-39 43-44 50-51 59-60 67-68 72-73 75 79-80 87-88 93 97-98 106-107 110-115 125 136 138-145 150 157-161 163-164 166-168 173-175 179-186 188-189 193 195-204 208 210-229
-kernel	github.com/weft-gpu/weft/tensor.findArgs[float32]	0-4 6-7 14-17 19 23 30 32-33 37 43-44 50-51 55-58 62-67 72-73 75 78-80 84 87-88 103-104 106-107 109-110 112 118 122 125 136 138-145 157-158 161 163-168 173-177 179-186 188-189 192-198 200-204 208-212 214 216-221 223-229
-kernel	github.com/weft-gpu/weft/tensor.findArgs[float64]	0-4 6-7 14-17 19 23 30 32-33 37 43-44 50-51 55-58 62-67 72-73 75 78-80 84 87-88 103-104 106-107 109-110 112 118 122 125 136 138-145 157-158 161 163-168 173-177 179-186 188-189 192-198 200-204 208-212 214 216-221 223-229
-kernel	github.com/weft-gpu/weft/tensor.findArgs[int64]	0-4 6-7 14-17 19 23 30 32-33 37 43-44 50-51 55-58 62-67 72-73 75 78-80 84 87-88 103-104 106-107 109-110 112 118 122 125 136 138-145 157-158 161 163-168 173-177 179-186 188-189 192-198 200-204 208-212 214 216-221 223-229
-kernel	github.com/weft-gpu/weft/tensor.moveWordsArgs[uint16]	1-8 14-17 23 32-33 43-44 50 67 73 75 80 87-88 91 106-107 110-114 125 138-145 150 157-158 161 163 168 173-175 183-184 186 189 193 195-204 208 210-221 225-229
-kernel	github.com/weft-gpu/weft/tensor.moveWordsArgs[uint32]	1-8 14-17 23 32-33 43-44 50 67 73 75 80 87-88 91 106-107 110-114 125 138-145 150 157-158 161 163 168 173-175 183-184 186 189 193 195-204 208 210-221 225-229
-kernel	github.com/weft-gpu/weft/tensor.moveWordsArgs[uint64]	1-8 14-17 23 32-33 43-44 50 67 73 75 80 87-88 91 106-107 110-114 125 138-145 150 157-158 161 163 168 173-175 183-184 186 189 193 195-204 208 210-221 225-229
-kernel	github.com/weft-gpu/weft/tensor.moveWordsArgs[uint8]	1-8 14-17 23 32-33 43-44 50 67 73 75 80 87-88 91 106-107 110-114 125 138-145 150 157-158 161 163 168 173-175 183-184 186 189 193 195-204 208 210-221 225-229
-kernel	github.com/weft-gpu/weft/tensor.pickWordsArgs[uint16]	1-8 14-17 23 32-33 43-44 50 67 73 75 80 87-88 106-108 110-114 125 138-145 150 157-158 161 163 168 173-175 183-184 186 189 193 195-204 208 210-221 225-229
-kernel	github.com/weft-gpu/weft/tensor.pickWordsArgs[uint32]	1-8 14-17 23 32-33 43-44 50 67 73 75 80 87-88 106-108 110-114 125 138-145 150 157-158 161 163 168 173-175 183-184 186 189 193 195-204 208 210-221 225-229
-kernel	github.com/weft-gpu/weft/tensor.pickWordsArgs[uint64]	1-8 14-17 23 32-33 43-44 50 67 73 75 80 87-88 106-108 110-114 125 138-145 150 157-158 161 163 168 173-175 183-184 186 189 193 195-204 208 210-221 225-229
-kernel	github.com/weft-gpu/weft/tensor.pickWordsArgs[uint8]	1-8 14-17 23 32-33 43-44 50 67 73 75 80 87-88 106-108 110-114 125 138-145 150 157-158 161 163 168 173-175 183-184 186 189 193 195-204 208 210-221 225-229
-kernel	github.com/weft-gpu/weft/tensor.raiseArgs[float32]	0-8 14-17 23 30-33 43-44 50-51 59 67 71-73 75 79-80 87-88 93 98 106-107 110-117 122 125 136 138-145 149-150 157-158 161 163-164 166-168 173-175 179-186 189 193-204 208-221 223-229
-kernel	github.com/weft-gpu/weft/tensor.raiseArgs[float64]	0-8 14-17 23 30-33 43-44 50-51 59 67 71-73 75 79-80 87-88 93 98 106-107 110-117 122 125 136 138-145 149-150 157-158 161 163-164 166-168 173-175 179-186 189 193-204 208-221 223-229
-kernel	github.com/weft-gpu/weft/tensor.seekArgs[float32]	0-4 6-7 14-17 19 23 30-33 37 43-44 50-51 62-67 72-73 75 78-80 84 87-88 103-107 110 112 122 125 127-134 136 138-145 157-158 161 163-168 173-175 179-189 192-198 200-212 214 216-221 223-229
-kernel	github.com/weft-gpu/weft/tensor.seekArgs[float64]	0-4 6-7 14-17 19 23 30-33 37 43-44 50-51 62-67 72-73 75 78-80 84 87-88 103-107 110 112 122 125 127-134 136 138-145 157-158 161 163-168 173-175 179-189 192-198 200-212 214 216-221 223-229
-kernel	github.com/weft-gpu/weft/tensor.seekArgs[int64]	0-4 6-7 14-17 19 23 30-33 37 43-44 50-51 62-67 72-73 75 78-80 84 87-88 103-107 110 112 122 125 127-134 136 138-145 157-158 161 163-168 173-175 179-189 192-198 200-212 214 216-221 223-229
-generic		6 9-56 59-83 85-131 134-152 155-229
+kernel	github.com/weft-gpu/weft/tensor.addAlongArgs[float32]	0-8 14-17 23 25 30-33 43-44 51 53-54 67-69 71 76-77 79 82-84 92-93 98 101 103 111-112 115 117-120 130-131 141 143-152 156-157 164-165 168 170-175 180-182 186-193 196 200 202-205 207-211 215 217-219 221 223-228 230-236
+kernel	github.com/weft-gpu/weft/tensor.addAlongArgs[float64]	0-8 14-17 23 25 30-33 43-44 51 53-54 67-69 71 76-77 79 82-84 92-93 98 101 103 111-112 115 117-120 130-131 141 143-152 156-157 164-165 168 170-175 180-182 186-193 196 200 202-205 207-211 215 217-219 221 223-228 230-236
+kernel	github.com/weft-gpu/weft/tensor.addAlongArgs[int64]	0-8 14-17 23 25 30-33 43-44 51 53-54 67-69 71 76-77 79 82-84 92-93 98 101 103 111-112 115 117-120 130-131 141 143-152 156-157 164-165 168 170-175 180-182 186-193 196 200 202-205 207-211 215 217-219 221 223-228 230-236
+kernel	github.com/weft-gpu/weft/tensor.addUpArgs[float32]	0-4 6-7 14-17 19 23 26 30-33 37 43-44 48 51 53-54 65-71 76-77 79 82-85 92-93 111-112 115 117 127 130 132-134 141 143-152 159-162 164-165 168 170-175 180-182 186-196 198 200 202-205 207-211 215 217-219 221 223-228 230-236
+kernel	github.com/weft-gpu/weft/tensor.addUpArgs[float64]	0-4 6-7 14-17 19 23 26 30-33 37 43-44 48 51 53-54 65-71 76-77 79 82-85 92-93 111-112 115 117 127 130 132-134 141 143-152 159-162 164-165 168 170-175 180-182 186-196 198 200 202-205 207-211 215 217-219 221 223-228 230-236
+kernel	github.com/weft-gpu/weft/tensor.addUpArgs[int64]	0-4 6-7 14-17 19 23 26 30-33 37 43-44 48 51 53-54 65-71 76-77 79 82-85 92-93 111-112 115 117 127 130 132-134 141 143-152 159-162 164-165 168 170-175 180-182 186-196 198 200 202-205 207-211 215 217-219 221 223-228 230-236
+kernel	github.com/weft-gpu/weft/tensor.applyFunctionArgs[float32]	0-8 14-17 23 27-28 30-33 35 40 43-45 47 49-51 53-54 62 64 71 74-77 79 83-84 86-88 92-93 98 103 111-112 115-120 127-130 140-153 156-157 163-165 168 170-171 173-175 180-182 186-193 196-197 200-211 215-228 230-236
+kernel	github.com/weft-gpu/weft/tensor.applyFunctionArgs[float64]	0-8 14-17 23 27-28 30-33 35 40 43-45 47 49-51 53-54 62 64 71 74-77 79 83-84 86-88 92-93 98 103 111-112 115-120 127-130 140-153 156-157 163-165 168 170-171 173-175 180-182 186-193 196-197 200-211 215-228 230-236
+kernel	github.com/weft-gpu/weft/tensor.calculateArgs[float32]	0-8 14-17 23-24 29-34 41-44 46 51-54 71 75-77 79 81 84 92-95 97-99 103-107 111-112 115-120 125 127 130 141 143-152 156-158 164-165 168-171 173-175 180-182 186-196 200-211 215-228 230-236
+kernel	github.com/weft-gpu/weft/tensor.calculateArgs[float64]	0-8 14-17 23-24 29-34 41-44 46 51-54 71 75-77 79 81 84 92-95 97-99 103-107 111-112 115-120 125 127 130 141 143-152 156-158 164-165 168-171 173-175 180-182 186-196 200-211 215-228 230-236
+kernel	github.com/weft-gpu/weft/tensor.calculateArgs[int64]	0-8 14-17 23-24 29-34 41-44 46 51-54 71 75-77 79 81 84 92-95 97-99 103-107 111-112 115-120 125 127 130 141 143-152 156-158 164-165 168-171 173-175 180-182 186-196 200-211 215-228 230-236
+kernel	github.com/weft-gpu/weft/tensor.convertNumbersArgs[float32]	0-8 14-17 23 30-33 38-39 43-44 51 53-54 62-63 71-72 76-77 79 83-84 92-93 98 102-103 111-112 115-120 130 141 143-152 157 164-168 170-171 173-175 180-182 186-193 195-196 200 202-211 215 217-236
+kernel	github.com/weft-gpu/weft/tensor.convertNumbersArgs[float64]	0-8 14-17 23 30-33 38-39 43-44 51 53-54 62-63 71-72 76-77 79 83-84 92-93 98 102-103 111-112 115-120 130 141 143-152 157 164-168 170-171 173-175 180-182 186-193 195-196 200 202-211 215 217-236
+kernel	github.com/weft-gpu/weft/tensor.convertNumbersArgs[int64]	0-8 14-17 23 30-33 38-39 43-44 51 53-54 62-63 71-72 76-77 79 83-84 92-93 98 102-103 111-112 115-120 130 141 143-152 157 164-168 170-171 173-175 180-182 186-193 195-196 200 202-211 215 217-236
+kernel	github.com/weft-gpu/weft/tensor.findArgs[float32]	0-4 6-7 14-17 19 23 30 32-33 37 43-44 48 51 53-54 58-61 65-71 76-77 79 82-85 89 92-93 108-109 111-112 114-115 117 123 127 130 141 143-152 164-165 168 170-175 180-184 186-196 198-200 202-205 207-211 215 217-219 221 223-228 230-236
+kernel	github.com/weft-gpu/weft/tensor.findArgs[float64]	0-4 6-7 14-17 19 23 30 32-33 37 43-44 48 51 53-54 58-61 65-71 76-77 79 82-85 89 92-93 108-109 111-112 114-115 117 123 127 130 141 143-152 164-165 168 170-175 180-184 186-196 198-200 202-205 207-211 215 217-219 221 223-228 230-236
+kernel	github.com/weft-gpu/weft/tensor.findArgs[int64]	0-4 6-7 14-17 19 23 30 32-33 37 43-44 48 51 53-54 58-61 65-71 76-77 79 82-85 89 92-93 108-109 111-112 114-115 117 123 127 130 141 143-152 164-165 168 170-175 180-184 186-196 198-200 202-205 207-211 215 217-219 221 223-228 230-236
+kernel	github.com/weft-gpu/weft/tensor.moveWordsArgs[uint16]	1-8 14-17 23 32-33 43-44 51 54 71 77 79 84 92-93 96 111-112 115-119 130 143-152 157 164-165 168 170 175 180-182 190-191 193 196 200 202-211 215 217-228 232-236
+kernel	github.com/weft-gpu/weft/tensor.moveWordsArgs[uint32]	1-8 14-17 23 32-33 43-44 51 54 71 77 79 84 92-93 96 111-112 115-119 130 143-152 157 164-165 168 170 175 180-182 190-191 193 196 200 202-211 215 217-228 232-236
+kernel	github.com/weft-gpu/weft/tensor.moveWordsArgs[uint64]	1-8 14-17 23 32-33 43-44 51 54 71 77 79 84 92-93 96 111-112 115-119 130 143-152 157 164-165 168 170 175 180-182 190-191 193 196 200 202-211 215 217-228 232-236
+kernel	github.com/weft-gpu/weft/tensor.moveWordsArgs[uint8]	1-8 14-17 23 32-33 43-44 51 54 71 77 79 84 92-93 96 111-112 115-119 130 143-152 157 164-165 168 170 175 180-182 190-191 193 196 200 202-211 215 217-228 232-236
+kernel	github.com/weft-gpu/weft/tensor.pickWordsArgs[uint16]	1-8 14-17 23 32-33 43-44 51 54 71 77 79 84 92-93 111-113 115-119 130 143-152 157 164-165 168 170 175 180-182 190-191 193 196 200 202-211 215 217-228 232-236
+kernel	github.com/weft-gpu/weft/tensor.pickWordsArgs[uint32]	1-8 14-17 23 32-33 43-44 51 54 71 77 79 84 92-93 111-113 115-119 130 143-152 157 164-165 168 170 175 180-182 190-191 193 196 200 202-211 215 217-228 232-236
+kernel	github.com/weft-gpu/weft/tensor.pickWordsArgs[uint64]	1-8 14-17 23 32-33 43-44 51 54 71 77 79 84 92-93 111-113 115-119 130 143-152 157 164-165 168 170 175 180-182 190-191 193 196 200 202-211 215 217-228 232-236
+kernel	github.com/weft-gpu/weft/tensor.pickWordsArgs[uint8]	1-8 14-17 23 32-33 43-44 51 54 71 77 79 84 92-93 111-113 115-119 130 143-152 157 164-165 168 170 175 180-182 190-191 193 196 200 202-211 215 217-228 232-236
+kernel	github.com/weft-gpu/weft/tensor.raiseArgs[float32]	0-8 14-17 23 30-33 43-44 51 53-54 62 71 75-77 79 83-84 92-93 98 103 111-112 115-122 127 130 141 143-152 156-157 164-165 168 170-171 173-175 180-182 186-193 196 200-211 215-228 230-236
+kernel	github.com/weft-gpu/weft/tensor.raiseArgs[float64]	0-8 14-17 23 30-33 43-44 51 53-54 62 71 75-77 79 83-84 92-93 98 103 111-112 115-122 127 130 141 143-152 156-157 164-165 168 170-171 173-175 180-182 186-193 196 200-211 215-228 230-236
+kernel	github.com/weft-gpu/weft/tensor.seekArgs[float32]	0-4 6-7 14-17 19 23 30-33 37 43-44 48 51 53-54 65-71 76-77 79 82-85 89 92-93 108-112 115 117 127 130 132-139 141 143-152 164-165 168 170-175 180-182 186-196 198-200 202-205 207-215 217-219 221 223-228 230-236
+kernel	github.com/weft-gpu/weft/tensor.seekArgs[float64]	0-4 6-7 14-17 19 23 30-33 37 43-44 48 51 53-54 65-71 76-77 79 82-85 89 92-93 108-112 115 117 127 130 132-139 141 143-152 164-165 168 170-175 180-182 186-196 198-200 202-205 207-215 217-219 221 223-228 230-236
+kernel	github.com/weft-gpu/weft/tensor.seekArgs[int64]	0-4 6-7 14-17 19 23 30-33 37 43-44 48 51 53-54 65-71 76-77 79 82-85 89 92-93 108-112 115 117 127 130 132-139 141 143-152 164-165 168 170-175 180-182 186-196 198-200 202-205 207-215 217-219 221 223-228 230-236
+generic		6 9-59 62-88 90-136 139-159 162-236
 `)

@@ -399,10 +399,10 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/tensor.mapItemsArgs[github.c
 			{Name: "b", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
 			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
 			{Name: "d", Kind: cudaimpl.SliceParam, Offset: 112, Size: 16, Reads: true},
-			{Name: "p", Offset: 128, Size: 616},
-			{Name: "f", Offset: 744, Size: 4},
+			{Name: "p", Offset: 128, Size: 656},
+			{Name: "f", Offset: 784, Size: 4},
 		},
-		ParamBytes: 748,
+		ParamBytes: 788,
 		Sites:      []cudaimpl.Site{{weftText4_external_test, weftLine14_external_test, 0, weftText1_external_test, "ii"}, {weftText4_external_test, weftLine14_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(7),
@@ -421,15 +421,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/tensor.reduceItemsArgs[int8,
 			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 			{Name: "b", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
 			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16},
-			{Name: "p", Offset: 112, Size: 616},
-			{Name: "by", Offset: 728, Size: 152},
+			{Name: "p", Offset: 112, Size: 656},
+			{Name: "by", Offset: 768, Size: 112},
 			{Name: "f", Offset: 880},
 			{Name: "op", Offset: 880},
 		},
 		ParamBytes:  880,
-		SharedBytes: 3072,
+		SharedBytes: 6144,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText5_external_test, weftLine15_external_test, 0, weftText6_external_test, "@"}, {weftText5_external_test, weftLine16_external_test, 0, weftText6_external_test, "@"}, {weftText5_external_test, weftLine17_external_test, 0, weftText7_external_test, "W"}, {weftText5_external_test, weftLine15_external_test, 0, weftText7_external_test, "W"}, {weftText5_external_test, weftLine16_external_test, 0, weftText7_external_test, "W"}},
 	},
 	PTX:    weftPTX_external_test(8),
 	Origin: weftOrigin_external_test(8),
@@ -494,14 +493,15 @@ func _(p *gather) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "3b2dab9554fcd144",
-	"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 1 2 1 7 13 2 5 2 7 2 1 2 4 9 2 3 1 8 16 9 1 6 1 7 38 4 2 23",
-	"github.com/weft-gpu/weft/tensor/elementwise.go: 63 1 2 5",
-	"github.com/weft-gpu/weft/tensor/fold.go: 222 2 5 1 8 1 2 5 3 7 1 1 1 4 1 1 2 1 2 2 1 2 3 1 4 4 1 2 4 1 1 1 1 5 7 1 4 1 2 1 1 1 2",
-	"github.com/weft-gpu/weft/tensor/map.go: 163 26 31",
-	"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "305c4a8de334fef9",
+	"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 1 2 1 7 1 8 1 13 2 5 2 7 2 2 4 8 7 2 3 9 16 9 1 6 1 7 38 4 2 23",
+	"github.com/weft-gpu/weft/tensor/elementwise.go: 65 1 2 1 1 1 5",
+	"github.com/weft-gpu/weft/tensor/fold.go: 171 1 5 1 8 1 2",
+	"github.com/weft-gpu/weft/tensor/fold_gpu.go: 20 3 7 1 1 1 3 1 2 1 16 2 1 2 3 8 2 3 1 10 1 2 4 1 2 3 5 1 1 2 2 2 1 2 1 1 1 1 1 2 2 3",
+	"github.com/weft-gpu/weft/tensor/map.go: 158 1 1 1 2 26",
+	"github.com/weft-gpu/weft/tensor/plan.go: 72 1 1 13 1 1 2 4 1 2 8 1 1 1 1",
 	"github.com/weft-gpu/weft/tensor_test/kernels_test.go: 17 1 3 1 1 1 1 1 1 2 8 1 5 1 1 6 1 1 6 1 1 6 2 1 2 6 2 1 2",
-	"github.com/weft-gpu/weft/tensor_test/map_test.go: 20 1 2 8 1 7",
+	"github.com/weft-gpu/weft/tensor_test/map_test.go: 20 1 2 9 1 7",
 )
 
 const (
@@ -510,12 +510,9 @@ const (
 	weftText2_external_test = "runtime error: index out of range [%[1]d]"
 	weftText3_external_test = "gpu: Row needs a tensor whose last stride is 1"
 	weftText4_external_test = "github.com/weft-gpu/weft/tensor_test/map_test.go"
-	weftText5_external_test = "github.com/weft-gpu/weft/tensor/fold.go"
-	weftText6_external_test = "gpu: only some threads reached this barrier: others wait at %s"
-	weftText7_external_test = "gpu: only some lanes reached this warp operation: lanes %#08x wait elsewhere"
 )
 
-const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test = 21, 23, 25, 27, 29, 37, 38, 45, 43, 53, 61, 70, 81, 83, 21, 319, 323, 311
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test = 21, 23, 25, 27, 29, 37, 38, 45, 43, 53, 61, 70, 81, 83, 21
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`
@@ -538,27 +535,29 @@ package	github.com/weft-gpu/weft/tensor	tensor	github.com/weft-gpu/weft
 whole	Op	fab760322d6f102c
 whole	Zipper	9d1e8bc8fd4cfab4
 whole	Zipper4	6630efbda920cdaf
-whole	access	18c14ce7add026fa
+whole	access	fa7c69be57da13e6
 whole	byConstant	e828f9d7ed6044e2
 whole	byRun	9d41cde58435a19d
 whole	combineLoop	790caf7dd8cfd0e2
-whole	combineThreads	ff1a962c00be70ab	github.com/weft-gpu/weft/gpu
+whole	combineThreads	89552805122018ce	github.com/weft-gpu/weft/gpu
 whole	divisor	27a0791bc10b6e46
 whole	divisor.divide	a2105a27d799a560	math/bits
-whole	fetch	9a717de55c984695	github.com/weft-gpu/weft/internal/raw
+whole	exchange	56dbedd808c22e28	github.com/weft-gpu/weft/gpu,unsafe
+whole	fetch	cc09ad6df7ac0ab5	github.com/weft-gpu/weft/internal/raw
+whole	fetchRuns	1ae6daa0c4c8b064
 whole	fetched	77c9241eec55585d
 whole	fetched.fetch	864efbae355d065d
 whole	fetched.item	4611038fdae7006d	github.com/weft-gpu/weft/internal/raw
-whole	fold	4837b1aaa9366537	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
-whole	folding	6fe3177d4c1de976
-whole	folding.advance	afff9c58ef938838
+whole	fold	f92aa181c5044bb1	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
+whole	folding	4ad47805a68f5450
+whole	folding.advance	816910ec2e210eff
 whole	folding.locate	6005c1e6b74954b3
 whole	folding.spot	9589cd949a87b85e
 whole	format	eddb7904b9a70cb6
 whole	formula	186e7c873bfb80a1
 whole	items	37546a74c63bb103
 whole	job	30483599d5b47285	github.com/weft-gpu/weft/cuda
-whole	kind	e6477a831e6e20ff
+whole	kind	681f6b14aff7d7bb
 whole	leg	1ecde5e20b3e6bfc
 whole	loadEach	ebcdd2655d384950	github.com/weft-gpu/weft/internal/raw
 whole	loadRun	f36aa7a1804a7607	github.com/weft-gpu/weft/internal/raw
@@ -572,12 +571,12 @@ whole	ofTwo	607c149a1d136a30
 whole	ofTwo.Of	52016fa0d76fb304
 whole	pack	2fdd08381fdba443
 whole	packed	ceb07f191094461b
-whole	plan	4f3a8d2ac6570b09
-whole	plan.own	e1fb850a0b5fbce6	github.com/weft-gpu/weft/gpu
-whole	plan.spot	a04cde55e52dce59
+whole	plan	f537a485c07b34d1
+whole	plan.own	e17582110cba9f77	github.com/weft-gpu/weft/gpu
+whole	plan.spot	d03e2ddb042af337
 whole	put	81d9c75d756b3e10
 whole	putEach	97a4cca542534d18	github.com/weft-gpu/weft/internal/raw
-whole	reduceItems	cf3e421844a8f65b	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
+whole	reduceItems	b5bced6debc61b38	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
 whole	resultsOf	87c150c26c04f514
 whole	rotate	9b68becc42047860
 whole	run	6f668534c54ff096
@@ -585,16 +584,18 @@ whole	sizeOf	c922af7c5be54e77	unsafe
 whole	slots	d0809419cce5526f
 whole	splitBits	5db392ea8654415d
 whole	spot	1a27089f28378b97
-whole	spot.byRuns	bcd7293b012cd544
+whole	spot.byRuns	540b50c47ab6698f
 whole	spot.column	c5c2eb3d0c2b3c75
 whole	spot.has	72edba72d53eedfb
+whole	spot.move	0b844b5cf67cb152
 whole	spot.place	1c147e19d7c77e2e
+whole	spot.secondRun	3f92944ea455f5b6
 whole	store	98b255045b05753d
 whole	storeAs	7f5434857fea3f2e	github.com/weft-gpu/weft/internal/raw
 whole	storeRun	658989b971db42a0	github.com/weft-gpu/weft/internal/raw
 whole	threadBits	3e01d2187d1ebbfd
 whole	threads	d8667959bd41ad85
-whole	track	8210510f6597f51b
+whole	track	28bf9a8ede04addc
 whole	unpack	97030e5d10c6a01c
 whole	warpBits	f98a6ec91e258d57
 whole	word	e5ac03ccf60c1506
@@ -612,7 +613,6 @@ absent	max
 absent	min
 absent	nil
 absent	plan.gap
-absent	plan.items
 absent	plan.laneBits
 absent	plan.length
 absent	plan.outer
@@ -624,7 +624,6 @@ absent	plan.tiles
 absent	plan.tracks
 absent	plan.width
 absent	spot.gap
-absent	spot.items
 absent	spot.laneBits
 absent	spot.length
 absent	spot.outer
@@ -645,14 +644,14 @@ absent	uint8
 package	github.com/weft-gpu/weft/tensor	tensor_test	github.com/weft-gpu/weft		tests
 whole	addPair	be371c5e8c370593	github.com/weft-gpu/weft/gpu
 whole	difference	ec65a058e52fbc41
-whole	difference.Zip	2c4e8e3f2c87d24c
+whole	difference.Zip	972a7653660a8e20
 whole	flatMultiply	18c270f462649b14	github.com/weft-gpu/weft/gpu
 whole	flatStencil	cdf67b463f51debb	github.com/weft-gpu/weft/gpu
 whole	gather	ceb19a42de75a4d9
 whole	gather.Combine	d79c979aa33b1dc0
 whole	gather.Identity	2e924fe5922a4700
 whole	markRow	f3eaf879f6a789b5	github.com/weft-gpu/weft/gpu
-whole	moments	3186183df282988d
+whole	moments	ee4095a3e7f8c4ec
 whole	multiply	c3e162a8894a607d	github.com/weft-gpu/weft/gpu
 whole	pick	77dd99bc5f827165	github.com/weft-gpu/weft/gpu
 whole	pixel	3ebad2bdcd9e8128
@@ -667,16 +666,16 @@ absent	int
 absent	int32
 absent	int8
 absent	len
-kernel	github.com/weft-gpu/weft/tensor_test.pickArgs	131 136 140-141 143
-kernel	github.com/weft-gpu/weft/tensor_test.addPairArgs	120 140-141
-kernel	github.com/weft-gpu/weft/tensor_test.markRowArgs	128 138 140 142-143
-kernel	github.com/weft-gpu/weft/tensor_test.stencilArgs	135 139
-kernel	github.com/weft-gpu/weft/tensor_test.flatStencilArgs	124 139-140
-kernel	github.com/weft-gpu/weft/tensor_test.multiplyArgs	130 139
-kernel	github.com/weft-gpu/weft/tensor_test.flatMultiplyArgs	123 139-140
-kernel	github.com/weft-gpu/weft/tensor.mapItemsArgs[github.com/weft-gpu/weft/tensor_test.pixel,bool,github.com/weft-gpu/weft/gpu.Float16,int,int8,github.com/weft-gpu/weft/tensor.ofFour[github.com/weft-gpu/weft/tensor_test.pixel,bool,github.com/weft-gpu/weft/gpu.Float16,int,int8,github.com/weft-gpu/weft/tensor_test.shade]]	0-12 15-18 21-26 28 32-42 44-45 48-54 56 58-73 75-76 79-84 87 89 91-101 103-119 132-134 137 140 142
-kernel	github.com/weft-gpu/weft/tensor.reduceItemsArgs[int8,int32,github.com/weft-gpu/weft/tensor.none,github.com/weft-gpu/weft/tensor_test.moments,github.com/weft-gpu/weft/tensor.ofTwo[int8,int32,github.com/weft-gpu/weft/tensor_test.moments,github.com/weft-gpu/weft/tensor_test.difference],github.com/weft-gpu/weft/tensor_test.gather]	0-4 6-7 9-14 16-18 20-39 41-43 46-50 52 55-66 70-76 79-84 86-94 96-105 107 109-119 121-122 125-127 129 141-142
-loop	tensor.Combine	13 19 79 85
-loop	tensor.Zip4	15 77 79 85
-loop	tensor.Zip	14 78-79 85
+kernel	github.com/weft-gpu/weft/tensor_test.pickArgs	133 138 142-143 145
+kernel	github.com/weft-gpu/weft/tensor_test.addPairArgs	122 142-143
+kernel	github.com/weft-gpu/weft/tensor_test.markRowArgs	130 140 142 144-145
+kernel	github.com/weft-gpu/weft/tensor_test.stencilArgs	137 141
+kernel	github.com/weft-gpu/weft/tensor_test.flatStencilArgs	126 141-142
+kernel	github.com/weft-gpu/weft/tensor_test.multiplyArgs	132 141
+kernel	github.com/weft-gpu/weft/tensor_test.flatMultiplyArgs	125 141-142
+kernel	github.com/weft-gpu/weft/tensor.mapItemsArgs[github.com/weft-gpu/weft/tensor_test.pixel,bool,github.com/weft-gpu/weft/gpu.Float16,int,int8,github.com/weft-gpu/weft/tensor.ofFour[github.com/weft-gpu/weft/tensor_test.pixel,bool,github.com/weft-gpu/weft/gpu.Float16,int,int8,github.com/weft-gpu/weft/tensor_test.shade]]	0-12 15-18 21-22 24-28 30 34-44 46-47 50-56 58 60-77 79-80 83-88 91 93-121 134-136 139 142 144
+kernel	github.com/weft-gpu/weft/tensor.reduceItemsArgs[int8,int32,github.com/weft-gpu/weft/tensor.none,github.com/weft-gpu/weft/tensor_test.moments,github.com/weft-gpu/weft/tensor.ofTwo[int8,int32,github.com/weft-gpu/weft/tensor_test.moments,github.com/weft-gpu/weft/tensor_test.difference],github.com/weft-gpu/weft/tensor_test.gather]	0-4 6-7 9-14 16-18 20-41 43-45 48-52 54 57-70 74-80 83-97 99-107 109 111-121 123-124 127-129 131 142-144
+loop	tensor.Combine	13 19 83 89
+loop	tensor.Zip4	15 81 83 89
+loop	tensor.Zip	14 82-83 89
 `)

@@ -80,15 +80,14 @@ var weftCode1 = &cudaimpl.Code{
 			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 			{Name: "b", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
 			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16},
-			{Name: "p", Offset: 112, Size: 616},
-			{Name: "by", Offset: 728, Size: 152},
+			{Name: "p", Offset: 112, Size: 656},
+			{Name: "by", Offset: 768, Size: 112},
 			{Name: "f", Offset: 880},
 			{Name: "op", Offset: 880},
 		},
 		ParamBytes:  880,
-		SharedBytes: 1024,
+		SharedBytes: 8192,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText4, weftLine5, 0, weftText5, "@"}, {weftText4, weftLine6, 0, weftText5, "@"}, {weftText4, weftLine7, 0, weftText6, "W"}, {weftText4, weftLine5, 0, weftText6, "W"}, {weftText4, weftLine6, 0, weftText6, "W"}},
 	},
 	PTX:    weftPTX(1),
 	Origin: weftOrigin(1),
@@ -124,13 +123,14 @@ func _(p *change) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "ccdb9ebc002bc58c",
+var weftPTX = cudaimpl.Bundle(weftBundle, "5ee47c766b1ec657",
 	"github.com/weft-gpu/weft/examples/heat/solve.go: 53 1 1 1 2 1 2 7 2",
-	"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 29 2 1 2 4 14 1 48 42",
-	"github.com/weft-gpu/weft/tensor/elementwise.go: 71",
-	"github.com/weft-gpu/weft/tensor/fold.go: 222 2 5 1 8 1 2 5 3 7 1 1 1 4 1 1 2 1 2 2 1 2 3 1 4 4 1 2 4 1 1 1 1 5 7 1 4 1 2 1 1 1 2",
-	"github.com/weft-gpu/weft/tensor/map.go: 220",
-	"github.com/weft-gpu/weft/tensor/plan.go: 70 1 1 13 1 2 3 3 1 1 3",
+	"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 1 8 1 29 2 2 4 8 12 49 42",
+	"github.com/weft-gpu/weft/tensor/elementwise.go: 76",
+	"github.com/weft-gpu/weft/tensor/fold.go: 171 1 5 1 8 1 2",
+	"github.com/weft-gpu/weft/tensor/fold_gpu.go: 20 3 7 1 1 1 3 1 2 1 16 2 1 2 3 8 2 3 1 10 1 2 4 1 2 3 5 1 1 4 2 1 2 1 1 1 1 1",
+	"github.com/weft-gpu/weft/tensor/map.go: 158 1",
+	"github.com/weft-gpu/weft/tensor/plan.go: 72 1 1 13 1 1 2 4 1 2 8 1 1",
 )
 
 const (
@@ -138,12 +138,9 @@ const (
 	weftText1 = "runtime error: index out of range [%d] with length %d"
 	weftText2 = "runtime error: index out of range [%[1]d]"
 	weftText3 = "runtime error: integer divide by zero"
-	weftText4 = "github.com/weft-gpu/weft/tensor/fold.go"
-	weftText5 = "gpu: only some threads reached this barrier: others wait at %s"
-	weftText6 = "gpu: only some lanes reached this warp operation: lanes %#08x wait elsewhere"
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7 = 56, 59, 61, 54, 55, 319, 323, 311
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4 = 56, 59, 61, 54, 55
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
@@ -174,27 +171,29 @@ absent	uint32
 package	github.com/weft-gpu/weft/tensor	tensor	github.com/weft-gpu/weft
 whole	Op	fab760322d6f102c
 whole	Zipper	9d1e8bc8fd4cfab4
-whole	access	18c14ce7add026fa
+whole	access	fa7c69be57da13e6
 whole	byConstant	e828f9d7ed6044e2
 whole	byRun	9d41cde58435a19d
 whole	combineLoop	790caf7dd8cfd0e2
-whole	combineThreads	ff1a962c00be70ab	github.com/weft-gpu/weft/gpu
+whole	combineThreads	89552805122018ce	github.com/weft-gpu/weft/gpu
 whole	divisor	27a0791bc10b6e46
 whole	divisor.divide	a2105a27d799a560	math/bits
-whole	fetch	9a717de55c984695	github.com/weft-gpu/weft/internal/raw
+whole	exchange	56dbedd808c22e28	github.com/weft-gpu/weft/gpu,unsafe
+whole	fetch	cc09ad6df7ac0ab5	github.com/weft-gpu/weft/internal/raw
+whole	fetchRuns	1ae6daa0c4c8b064
 whole	fetched	77c9241eec55585d
 whole	fetched.fetch	864efbae355d065d
 whole	fetched.item	4611038fdae7006d	github.com/weft-gpu/weft/internal/raw
-whole	fold	4837b1aaa9366537	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
-whole	folding	6fe3177d4c1de976
-whole	folding.advance	afff9c58ef938838
+whole	fold	f92aa181c5044bb1	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
+whole	folding	4ad47805a68f5450
+whole	folding.advance	816910ec2e210eff
 whole	folding.locate	6005c1e6b74954b3
 whole	folding.spot	9589cd949a87b85e
 whole	format	eddb7904b9a70cb6
 whole	formula	186e7c873bfb80a1
 whole	items	37546a74c63bb103
 whole	job	30483599d5b47285	github.com/weft-gpu/weft/cuda
-whole	kind	e6477a831e6e20ff
+whole	kind	681f6b14aff7d7bb
 whole	leg	1ecde5e20b3e6bfc
 whole	loadEach	ebcdd2655d384950	github.com/weft-gpu/weft/internal/raw
 whole	loadRun	f36aa7a1804a7607	github.com/weft-gpu/weft/internal/raw
@@ -205,9 +204,9 @@ whole	ofTwo	607c149a1d136a30
 whole	ofTwo.Of	52016fa0d76fb304
 whole	pack	2fdd08381fdba443
 whole	packed	ceb07f191094461b
-whole	plan	4f3a8d2ac6570b09
-whole	plan.spot	a04cde55e52dce59
-whole	reduceItems	cf3e421844a8f65b	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
+whole	plan	f537a485c07b34d1
+whole	plan.spot	d03e2ddb042af337
+whole	reduceItems	b5bced6debc61b38	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
 whole	resultsOf	87c150c26c04f514
 whole	rotate	9b68becc42047860
 whole	run	6f668534c54ff096
@@ -215,13 +214,15 @@ whole	sizeOf	c922af7c5be54e77	unsafe
 whole	slots	d0809419cce5526f
 whole	splitBits	5db392ea8654415d
 whole	spot	1a27089f28378b97
-whole	spot.byRuns	bcd7293b012cd544
+whole	spot.byRuns	540b50c47ab6698f
 whole	spot.column	c5c2eb3d0c2b3c75
 whole	spot.has	72edba72d53eedfb
+whole	spot.move	0b844b5cf67cb152
 whole	spot.place	1c147e19d7c77e2e
+whole	spot.secondRun	3f92944ea455f5b6
 whole	threadBits	3e01d2187d1ebbfd
 whole	threads	d8667959bd41ad85
-whole	track	8210510f6597f51b
+whole	track	28bf9a8ede04addc
 whole	unpack	97030e5d10c6a01c
 whole	warpBits	f98a6ec91e258d57
 whole	word	e5ac03ccf60c1506
@@ -238,7 +239,6 @@ absent	max
 absent	min
 absent	nil
 absent	plan.gap
-absent	plan.items
 absent	plan.laneBits
 absent	plan.length
 absent	plan.outer
@@ -249,7 +249,6 @@ absent	plan.tiles
 absent	plan.tracks
 absent	plan.width
 absent	spot.gap
-absent	spot.items
 absent	spot.laneBits
 absent	spot.length
 absent	spot.outer
@@ -266,7 +265,7 @@ absent	uint32
 absent	uint64
 absent	uint8
 kernel	main.DiffuseArgs	0 5-8
-kernel	github.com/weft-gpu/weft/tensor.reduceItemsArgs[float32,float32,github.com/weft-gpu/weft/tensor.none,float32,github.com/weft-gpu/weft/tensor.ofTwo[float32,float32,float32,main.change],main.change]	1-4 6 9-25 27-74 76-81 83-113
-loop	tensor.Combine	21 26 76 82
-loop	tensor.Zip	22 75-76 82
+kernel	github.com/weft-gpu/weft/tensor.reduceItemsArgs[float32,float32,github.com/weft-gpu/weft/tensor.none,float32,github.com/weft-gpu/weft/tensor.ofTwo[float32,float32,float32,main.change],main.change]	1-4 6 9-25 27-78 80-115
+loop	tensor.Combine	21 26 80 86
+loop	tensor.Zip	22 79-80 86
 `)
