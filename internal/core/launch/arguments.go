@@ -79,22 +79,28 @@ func (b *bound) take(list []order.Access, buffer []byte, args arguments) (_ []or
 			}
 		}
 		largest, slices, writes = largest|uint64(v.Len()), slices+1, writes || p.writes
-		// Nothing is known of CUDA C++, so it writes all that it may.
 		list = append(list, order.Access{})
 		a := &list[len(list)-1]
-		a.Handle, a.Lo, a.Hi, a.Name = v.Handle(), v.Offset(), v.Offset(), p.name
-		if a.Write = p.writes || b.module != nil && !v.IsReadOnly(); p.reads || p.writes {
-			a.Hi += v.Bytes()
-		}
-		if a.Effect = order.Updates; !p.reads || v.IsWriteOnly() {
-			a.Effect = order.Overwrites
-		}
+		p.access(a, v)
+		// Nothing is known of CUDA C++, so it writes all that it may.
+		a.Write = a.Write || b.module != nil && !v.IsReadOnly()
 	}
 	// The limit is one less than a power of two, so the union of the bits will do.
 	if b.fast && (largest > abi.FastLimit || slices > 1 && writes && b.overlap(args)) {
 		variant = b.code.General()
 	}
 	return list, variant, nil
+}
+
+// access says what the kernel does to a slice.
+func (p *param) access(a *order.Access, v *memory.View) {
+	a.Handle, a.Lo, a.Hi, a.Name, a.Write, a.Effect = v.Handle(), v.Offset(), v.Offset(), p.name, p.writes, order.Updates
+	if p.reads || p.writes {
+		a.Hi += v.Bytes()
+	}
+	if !p.reads || v.IsWriteOnly() {
+		a.Effect = order.Overwrites
+	}
 }
 
 // overlap reports whether a slice that the kernel writes overlaps another.

@@ -1,6 +1,8 @@
 package launch
 
 import (
+	"unsafe"
+
 	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/core/order"
 )
@@ -20,10 +22,7 @@ func (b *bound) launch(s *order.Stream, shape *Shape, args arguments, kept value
 			return err
 		}
 	}
-	var (
-		op   order.Submission
-		room [6]order.Access
-	)
+	var op order.Submission
 	if !op.Lock(s) {
 		return b.launchAny(s, shape, args, kept)
 	}
@@ -32,9 +31,26 @@ func (b *bound) launch(s *order.Stream, shape *Shape, args arguments, kept value
 		l.Params = make([]byte, max(b.bytes, 256))
 	}
 	l.Params, l.Kernel = l.Params[:b.bytes], b.kernel
-	accesses, variant, err := b.take(room[:0], l.Params, args)
-	some := false
-	if err == nil {
+	var (
+		accesses []order.Access
+		variant  int
+		err      error
+		some     bool
+	)
+	if b.simple.ok {
+		var room [maxSimpleSlices]order.Access
+		n, first := b.takeSimple(&room, unsafe.Pointer(&l.Params[0]), args.base)
+		accesses, variant, some = room[:max(n, 0)], first, n >= 0
+	} else {
+		var room [8]order.Access
+		accesses, variant, err = b.take(room[:0], l.Params, args)
+		some = err == nil
+	}
+	switch {
+	case !some:
+	case b.fast && !b.dependsOnOccupancy(shape) && b.resolveLine(&l.Grid, shape):
+		l.Variant = b.choose(variant, l.Params, &l.Grid)
+	default:
 		l.Variant, some, err = b.decide(&l.Grid, variant, shape, l.Params)
 	}
 	if err != nil || !some || b.ready.Load()&(1<<uint(l.Variant)) == 0 || backend.Tracing() {

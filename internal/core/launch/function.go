@@ -178,7 +178,7 @@ func (d *Descriptor) load(lib *library) (*bound, error) {
 		f.tiles = code.Tiles.planner(f)
 	}
 	f.direct = !f.runsBody && f.tiles == nil && support == nil && k.Uses&(abi.Heap|abi.Print) == 0
-	return &bound{f, params, k.ParamBytes}, nil
+	return &bound{f, params, k.ParamBytes, simplify(params)}, nil
 }
 
 // Bind describes a CUDA C++ kernel whose arguments are the fields of A.
@@ -195,7 +195,7 @@ func Bind[A any](f *Function) (*Kernel[A], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Kernel[A]{d: Descriptor{name: f.name, args: args, foreign: &bound{f, l.params, l.bytes}}}, nil
+	return &Kernel[A]{d: Descriptor{name: f.name, args: args, foreign: &bound{Function: f, params: l.params, bytes: l.bytes}}}, nil
 }
 
 // Launch launches a CUDA C++ kernel with listed arguments.
@@ -218,6 +218,6 @@ func (f *Function) Launch(s *order.Stream, shape *Shape, args []any) error {
 			return err
 		}
 	}
-	b := bound{f, l.params, l.bytes}
+	b := bound{Function: f, params: l.params, bytes: l.bytes}
 	return b.launch(s, shape, arguments{list: &values}, nil)
 }

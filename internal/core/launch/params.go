@@ -15,6 +15,7 @@ type bound struct {
 	*Function
 	params []param
 	bytes  int
+	simple simpleParams
 }
 
 // param is one value, slice or handle within a struct of arguments.

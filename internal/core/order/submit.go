@@ -130,8 +130,12 @@ func (p *plan) reserve(accesses []Access) error {
 		}
 	}
 	p.number()
-	var room [8]target
-	flow := room[:0]
+	var flow []target
+	if len(accesses) <= 2 { // Clearing the larger room would show in a launch's time.
+		flow = make([]target, 0, 3)
+	} else {
+		flow = make([]target, 0, 8)
+	}
 	for i := range accesses {
 		a := &accesses[i]
 		r := a.Handle.res
