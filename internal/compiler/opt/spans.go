@@ -31,10 +31,11 @@ func (k *kernel) spanner(f *ir.Func) *spanner {
 	return s
 }
 
-// fact says that a sum of terms that vary is at most, or else at least, another sum.
+// fact says that a sum of terms that vary is at most, or else at least, another sum over a divisor.
 type fact struct {
 	terms   []summand
 	limit   sum
+	divisor int64
 	isUpper bool
 	cond    *ir.Value
 }
@@ -105,9 +106,28 @@ func (s *spanner) addFacts(b *ir.Block, cond *ir.Value, holds bool) {
 // addFact moves what doesn't vary from the side that is bounded to its limit.
 func (s *spanner) addFact(b *ir.Block, cond *ir.Value, side, limit sum, isUpper bool) {
 	varying := sum{terms: slices.DeleteFunc(slices.Clone(side.terms), func(t summand) bool { return s.isKnown(t.Value) })}
-	if len(varying.terms) > 0 {
-		s.facts[b] = append(s.facts[b], &fact{varying.terms, limit.plus(-1, side).plus(1, varying), isUpper, cond})
+	if len(varying.terms) == 0 {
+		return
 	}
+	limit = limit.plus(-1, side).plus(1, varying)
+	s.facts[b] = append(s.facts[b], &fact{varying.terms, limit, 1, isUpper, cond})
+	// Where 4*i < n, that is at most the last multiple of 4 below n. A quotient that is truncated is never too low.
+	if terms, factor := withoutCommonFactor(varying.terms); factor > 1 && isUpper {
+		s.facts[b] = append(s.facts[b], &fact{terms, limit, factor, isUpper, cond})
+	}
+}
+
+func withoutCommonFactor(terms []summand) (reduced []summand, factor int64) {
+	for _, t := range terms {
+		for rest := max(t.times, -t.times); rest != 0; {
+			factor, rest = rest, factor%rest
+		}
+	}
+	for _, t := range terms {
+		t.times /= max(factor, 1)
+		reduced = append(reduced, t)
+	}
+	return reduced, factor
 }
 
 // maxIndexDepth reaches the thread's position in a neighbour's index in three dimensions.
@@ -184,6 +204,9 @@ func (s *spanner) byFacts(terms []summand, at *ir.Block) span {
 			limit.lo = formula{}
 		} else {
 			limit.hi = formula{}
+		}
+		if f.divisor > 1 {
+			limit.hi = s.apply(abi.Div, limit.hi, number(f.divisor))
 		}
 		if limit.lo.known || limit.hi.known {
 			z, s.used[f.cond] = s.meet(z, limit), true
