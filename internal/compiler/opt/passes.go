@@ -29,6 +29,7 @@ var passes = []pass{
 	{"accesses", findAccesses, false},
 	{"tiles", lowerTiles, false},
 	{"sqrt", each(shortenRoots), true},
+	{"snapshots", each(dropSnapshots), true},
 	{"fields", each(splitLocals), true},
 	{"copies", dropArgumentCopies, true},
 	{"flags", each(spellFlags), true},
@@ -114,6 +115,7 @@ var order = []struct{ first, then string }{
 	{"barriers", "specialize"}, // so that each message is given once
 	{"accesses", "agree"},      // which asks what is written
 	{"fields", "agree"},        // which trusts nothing in a thread's own memory
+	{"snapshots", "fields"},    // which leaves alone what is copied whole
 	{"fields", "copies"},       // which frees the addresses that locals hold
 	{"copies", "agree"},        // which trusts the arguments
 	{"agree", "specialize"},    // one answer serves all variants
