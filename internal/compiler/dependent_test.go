@@ -31,39 +31,6 @@ func K(t gpu.Thread, out, in []int) {
 	Equal(t, "read-only loads otherwise", strings.Contains(plain.Modules[0].Text, ".nc"), true)
 }
 
-func TestOnlyPrefetchesComeBeforeTheWait(t *testing.T) {
-	for _, c := range []struct {
-		start string
-		early bool
-	}{
-		{"gpu.Prefetch(&in[i])", true},
-		{"if i%32 == 0 { gpu.Prefetch(&in[i]) }", true},
-		{"for j := i; j < len(in); j += 4096 { gpu.Prefetch(&in[j]) }", true},
-		{"gpu.Prefetch(&in[in[0]])", false},
-		{"if i == 3 { out[0] = 1 }; gpu.Prefetch(&in[i])", false},
-		{"if i > 9 { return }; gpu.Prefetch(&in[i])", false},
-		{"if i%32 == 0 { gpu.Prefetch(&in[i]); out[1] = 1 }", false},
-		{"for j := i; j < len(in); j += 4096 { gpu.Prefetch(&in[j]); out[j] = 1 }", false},
-	} {
-		k := compileOne(t, `//weft:kernel dependent
-func K(t gpu.Thread, out, in []int) {
-	i := t.Global().X
-	`+c.start+`
-	for j := range 100 {
-		out[i] += in[i+j]
-	}
-}`, compiler.Config{Verify: true})
-		early := false
-		for _, entry := range strings.Split(k.Modules[len(k.Modules)-1].Text, ".entry ")[1:] {
-			before, after, _ := strings.Cut(entry, "griddepcontrol.wait")
-			Equal(t, c.start+": what precedes the wait", regexp.MustCompile(`\s(ld\.[^p]|st\.|atom|red\.|ret|exit|call).*`).FindString(before), "")
-			Equal(t, c.start+": more waits", strings.Count(after, "griddepcontrol.wait"), 0)
-			early = early || strings.Contains(before, "prefetch")
-		}
-		Equal(t, c.start+": is early", early, c.early)
-	}
-}
-
 func TestAKernelThatLoadsThroughOtherCachesIsNotDependent(t *testing.T) {
 	for read, want := range map[string]abi.Uses{"in.Sample2D(0, 0)": 0, "*weight.Get(t)": 0, "Level": 0, "*total.Get(t)": abi.Dependent} {
 		k := compileOne(t, `var (

@@ -11,7 +11,7 @@ import (
 )
 
 // A GPU may start a kernel before the one ahead of it has ended: a programmatic dependent
-// launch. That is asked for only where the kernel waits for that end before its first access.
+// launch. That is asked for only where the kernel's first instruction waits for that end.
 
 // waitsFirst reports whether the module that was picked for a kernel has that instruction.
 func waitsFirst(k *abi.Kernel, module string) bool {

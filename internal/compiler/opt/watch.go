@@ -69,12 +69,7 @@ func (k *kernel) watch(f *ir.Func, cond func(*ir.Builder) *ir.Value) {
 	start := func() []*ir.Value { return []*ir.Value{b.Emit(ir.Watch, ir.U64)} }
 	var failed, asked *ir.Value
 	finish := func() { b.Emit(ir.EndWatch, ir.Void, failed) }
-	first := b.Block.Values[0]
-	if prefetched := f.AfterPrefetches(); prefetched != nil && k.Kernel.Uses&abi.Dependent != 0 {
-		// They may run before the kernel ahead has ended, unless a load comes first.
-		first, end, overlaps = prefetched, prefetched, false
-	}
-	switch {
+	switch first := b.Block.Values[0]; {
 	case cond == nil:
 		at(first, func() { failed = start()[0] })
 		at(end, finish)

@@ -102,11 +102,6 @@ func (w *writer) body() string {
 	for i, b := range order[1:] {
 		following[order[i]] = b
 	}
-	waits := w.dependent && slices.Contains(w.Entries(), w.f)
-	var waitsAt *ir.Value
-	if waits {
-		waitsAt = w.f.AfterPrefetches()
-	}
 	code := make([][]statement, len(w.f.Blocks))
 	for _, b := range slices.Backward(w.f.Blocks) {
 		w.following = following[b]
@@ -114,9 +109,6 @@ func (w *writer) body() string {
 			if w.lines = nil; w.isWanted(v) {
 				w.value(v)
 				code[b.ID] = append(code[b.ID], statement{v.Loc.Visible(), w.lines})
-			}
-			if v == waitsAt {
-				code[b.ID] = append(code[b.ID], statement{nil, dependentStart})
 			}
 		}
 	}
@@ -128,8 +120,8 @@ func (w *writer) body() string {
 
 	var out strings.Builder
 	out.WriteString(w.registerDeclarations() + strings.Join(w.locals, ""))
-	if waits && waitsAt == nil {
-		out.WriteString("\t" + strings.Join(dependentStart, "\n\t") + "\n")
+	if w.dependent && slices.Contains(w.Entries(), w.f) {
+		out.WriteString(dependentStart)
 	}
 	last := ""
 	for _, b := range order {
