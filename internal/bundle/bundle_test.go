@@ -109,10 +109,14 @@ func TestABundleThatIsCompressedOtherwiseIsKept(t *testing.T) {
 	}
 }
 
-func TestOnlyTheVocabularyAndTheChosenAreInflated(t *testing.T) {
-	data, key := Pack(sample(10), nil)
+func TestOnlyTheVocabularyAndTheChosenChunkAreInflated(t *testing.T) {
+	kernels := sample(10)
+	for i := range chunkTexts {
+		kernels = append(kernels, Kernel{Modules: []Module{module(Target{70, false}, fmt.Sprint("more", i), 1)}})
+	}
+	data, key := Pack(kernels, nil)
 	data = rewrite(t, data, func(i int, chunk string) string {
-		if i <= 2 {
+		if i <= 1 {
 			return chunk
 		}
 		return fmt.Sprint("\xff", i)
@@ -121,7 +125,7 @@ func TestOnlyTheVocabularyAndTheChosenAreInflated(t *testing.T) {
 	if _, err := Select(code, 80); err != nil {
 		t.Error(err)
 	}
-	if _, err := Select(Embed(string(data), key.Sum, key.Lines...)(1), 90); !errors.Is(err, errDamaged) {
+	if _, err := Select(Embed(string(data), key.Sum, key.Lines...)(len(kernels)-1), 90); !errors.Is(err, errDamaged) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -170,7 +174,7 @@ func TestAnyTextSurvivesCompression(t *testing.T) {
 		}
 		chunks := compress([]string{text.String()})
 		vocabulary, damaged := readVocabulary(chunks[0])
-		if got, err := readText(chunks[1], vocabulary); damaged != nil || err != nil || got != text.String() {
+		if got, err := readText(chunks[1], 0, vocabulary); damaged != nil || err != nil || got != text.String() {
 			t.Fatalf("%q became %q, %v", &text, got, err)
 		}
 	}

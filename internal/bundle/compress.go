@@ -17,7 +17,10 @@ import (
 // difference from what was likely. Outlines have few distinct lines, which are stored once, in the
 // bundle's vocabulary. With a number for each line, DEFLATE's window spans a kernel's variants.
 
-// compress returns the chunk of the vocabulary, and then that of each text.
+// chunkTexts is how many texts share a chunk. Neighbours are much alike, as a kernel's for different targets are.
+const chunkTexts = 6
+
+// compress returns the chunk of the vocabulary, and then those of the texts.
 func compress(texts []string) []string {
 	outlines, codes := make([][]byte, len(texts)), make([][]byte, len(texts))
 	cores.Each(len(texts), func(i int) { outlines[i], codes[i] = split(texts[i] + "\n") })
@@ -34,41 +37,58 @@ func compress(texts []string) []string {
 			outlines[i] = binary.AppendUvarint(outlines[i], n)
 		}
 	}
-	chunks := make([]string, len(texts))
-	cores.Each(len(texts), func(i int) { chunks[i] = deflate(outlines[i], codes[i]) })
-	return append([]string{deflate(vocabulary, nil)}, chunks...)
+	chunks := make([]string, (len(texts)+chunkTexts-1)/chunkTexts)
+	cores.Each(len(chunks), func(i int) {
+		lo, hi := i*chunkTexts, min((i+1)*chunkTexts, len(texts))
+		chunks[i] = deflate(outlines[lo:hi], codes[lo:hi])
+	})
+	return append([]string{deflate([][]byte{vocabulary})}, chunks...)
 }
 
-// deflate gives each of a chunk's two parts a Huffman table of its own.
-func deflate(first, second []byte) string {
+// deflate stores each part after its length. Each list of them gets a Huffman table of its own.
+func deflate(lists ...[][]byte) string {
 	var out strings.Builder
 	w, _ := flate.NewWriter(&out, flate.BestCompression) // The level is valid, and a Builder takes all.
-	_, _ = w.Write(append(binary.AppendUvarint(nil, uint64(len(first))), first...))
-	_ = w.Flush()
-	_, _ = w.Write(second)
+	for _, parts := range lists {
+		for _, part := range parts {
+			_, _ = w.Write(append(binary.AppendUvarint(nil, uint64(len(part))), part...))
+		}
+		_ = w.Flush()
+	}
 	_ = w.Close()
 	return out.String()
 }
 
-func inflate(chunk string) (first, second []byte, err error) {
+func inflate(chunk string) (parts [][]byte, err error) {
 	data, err := io.ReadAll(flate.NewReader(strings.NewReader(chunk)))
-	size, n := binary.Uvarint(data)
-	if err != nil || n <= 0 || size > uint64(len(data)-n) {
-		return nil, nil, errDamaged
+	if err != nil || len(data) == 0 {
+		return nil, errDamaged
 	}
-	return data[n:][:size], data[n:][size:], nil
+	for len(data) > 0 {
+		size, n := binary.Uvarint(data)
+		if n <= 0 || size > uint64(len(data)-n) {
+			return nil, errDamaged
+		}
+		parts, data = append(parts, data[n:][:size]), data[n:][size:]
+	}
+	return parts, nil
 }
 
 func readVocabulary(chunk string) (vocabulary [][]byte, err error) {
-	lines, _, err := inflate(chunk)
-	return slices.Collect(bytes.Lines(lines)), err
+	parts, err := inflate(chunk)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Collect(bytes.Lines(parts[0])), nil
 }
 
-func readText(chunk string, vocabulary [][]byte) (string, error) {
-	numbers, codes, err := inflate(chunk)
-	if err != nil {
-		return "", err
+// readText returns text i of a chunk.
+func readText(chunk string, i int, vocabulary [][]byte) (string, error) {
+	parts, err := inflate(chunk)
+	if err != nil || i >= len(parts)/2 {
+		return "", errDamaged
 	}
+	numbers, codes := parts[i], parts[len(parts)/2+i]
 	var outline []byte
 	for len(numbers) > 0 {
 		n, size := binary.Uvarint(numbers)

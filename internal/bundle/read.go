@@ -121,12 +121,13 @@ type unpacker struct {
 }
 
 func (u *unpacker) text(n int) string {
-	if n+1 >= len(u.chunks) {
+	chunk := 1 + n/chunkTexts
+	if chunk >= len(u.chunks) {
 		u.err = errDamaged
 		return ""
 	}
 	vocabulary, damaged := u.vocabulary()
-	text, err := readText(u.chunks[n+1], vocabulary)
+	text, err := readText(u.chunks[chunk], n%chunkTexts, vocabulary)
 	u.err = cmp.Or(u.err, damaged, err)
 	return text
 }

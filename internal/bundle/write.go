@@ -11,7 +11,7 @@ import (
 
 // The zero byte tells version control that the file isn't text. The last is the layout's
 // version, so that Pack takes nothing from a bundle with another.
-const header = stale.Header + "\n\x00\x03"
+const header = stale.Header + "\n\x00\x04"
 
 const sumBytes = 8
 
