@@ -1304,17 +1304,17 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint16, int, runStarts[uint16], position[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint16_int_runStarts_uint16_position_uint16_fast", Conditions: weftList5},
+				{Entry: "weft_filterTiles_uint16_int_runStarts_uint16_position_uint16_fast", Conditions: []cudaimpl.Condition{{0, 8, 5, 1}, {0, 9, 10, 1}, {0, 17, 5, 481}, {0, 20, 5, 1}, {0, 9, 21, 1}, {0, 2, 9, -2147483711}}},
 				{Entry: "weft_filterTiles_uint16_int_runStarts_uint16_position_uint16_plain"},
 				{Entry: "weft_filterTiles_uint16_int_runStarts_uint16_position_uint16"},
 			},
-			Steps:       weftList6,
+			Steps:       []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {0, -64, 0}, {6, 2, 3}, {1, 88, 8}, {0, -1, 0}, {6, 5, 6}, {10, 4, 7}, {0, 0, 0}, {1, 112, 8}, {9, 5, 1}, {8, 11, 1}, {0, 3615, 0}, {6, 12, 13}, {0, -481, 0}, {6, 5, 15}, {10, 14, 16}, {0, 4095, 0}, {6, 12, 18}, {10, 19, 7}, {1, 56, 8}},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList7,
+			Params:      weftList5,
 			ParamBytes:  120,
 			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList8,
+			Sites:       weftList6,
 		},
 		PTX:    weftCode_filterTiles(0),
 		Origin: weftOrigin(16),
@@ -1324,11 +1324,11 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint16, uint16, kept[uint16, keyRange[uint16]], itself[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint16_uint16_kept_uint16_keyRange_uint16_itself_fast", Conditions: weftList9},
+				{Entry: "weft_filterTiles_uint16_uint16_kept_uint16_keyRange_uint16_itself_fast", Conditions: weftList7},
 				{Entry: "weft_filterTiles_uint16_uint16_kept_uint16_keyRange_uint16_itself_plain"},
 				{Entry: "weft_filterTiles_uint16_uint16_kept_uint16_keyRange_uint16_itself"},
 			},
-			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {0, -1, 0}, {6, 2, 3}, {1, 88, 8}, {6, 5, 3}, {10, 4, 6}, {0, 0, 0}, {1, 120, 8}, {1, 56, 8}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {0, -64, 0}, {6, 2, 3}, {1, 88, 8}, {0, -1, 0}, {6, 5, 6}, {10, 4, 7}, {0, 0, 0}, {1, 120, 8}, {1, 56, 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1341,7 +1341,7 @@ func weftRegister_filterTiles() {
 			ParamBytes:  128,
 			SharedBytes: 16720,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList8,
+			Sites:       weftList6,
 		},
 		PTX:    weftCode_filterTiles(1),
 		Origin: weftOrigin(17),
@@ -1351,17 +1351,17 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint16, uint16, runStarts[uint16], itself[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint16_uint16_runStarts_uint16_itself_uint16_fast", Conditions: weftList9},
+				{Entry: "weft_filterTiles_uint16_uint16_runStarts_uint16_itself_uint16_fast", Conditions: weftList7},
 				{Entry: "weft_filterTiles_uint16_uint16_runStarts_uint16_itself_uint16_plain"},
 				{Entry: "weft_filterTiles_uint16_uint16_runStarts_uint16_itself_uint16"},
 			},
-			Steps:       weftList10,
+			Steps:       []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {0, -64, 0}, {6, 2, 3}, {1, 88, 8}, {0, -1, 0}, {6, 5, 6}, {10, 4, 7}, {0, 0, 0}, {1, 112, 8}, {1, 56, 8}},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList7,
+			Params:      weftList5,
 			ParamBytes:  120,
 			SharedBytes: 16720,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList8,
+			Sites:       weftList6,
 		},
 		PTX:    weftCode_filterTiles(2),
 		Origin: weftOrigin(18),
@@ -1371,17 +1371,17 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint32, int, runStarts[uint32], position[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint32_int_runStarts_uint32_position_uint32_fast", Conditions: weftList5},
+				{Entry: "weft_filterTiles_uint32_int_runStarts_uint32_position_uint32_fast", Conditions: []cudaimpl.Condition{{0, 8, 5, 1}, {0, 9, 10, 1}, {0, 17, 5, 481}, {0, 20, 5, 1}, {0, 9, 21, 1}, {0, 2, 9, -2147483679}}},
 				{Entry: "weft_filterTiles_uint32_int_runStarts_uint32_position_uint32_plain"},
 				{Entry: "weft_filterTiles_uint32_int_runStarts_uint32_position_uint32"},
 			},
-			Steps:       []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {0, -1, 0}, {6, 2, 3}, {1, 88, 8}, {6, 5, 3}, {10, 4, 6}, {0, 0, 0}, {1, 120, 8}, {9, 5, 1}, {8, 10, 1}, {0, 3615, 0}, {6, 11, 12}, {0, -481, 0}, {6, 5, 14}, {10, 13, 15}, {0, 4095, 0}, {6, 11, 17}, {10, 18, 6}, {1, 56, 8}},
+			Steps:       []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {0, -32, 0}, {6, 2, 3}, {1, 88, 8}, {0, -1, 0}, {6, 5, 6}, {10, 4, 7}, {0, 0, 0}, {1, 120, 8}, {9, 5, 1}, {8, 11, 1}, {0, 3615, 0}, {6, 12, 13}, {0, -481, 0}, {6, 5, 15}, {10, 14, 16}, {0, 4095, 0}, {6, 12, 18}, {10, 19, 7}, {1, 56, 8}},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList11,
+			Params:      weftList8,
 			ParamBytes:  128,
 			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList8,
+			Sites:       weftList6,
 		},
 		PTX:    weftCode_filterTiles(3),
 		Origin: weftOrigin(19),
@@ -1391,7 +1391,7 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint32, uint32, kept[uint32, keyRange[uint32]], itself[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint32_uint32_kept_uint32_keyRange_uint32_itself_fast", Conditions: weftList12},
+				{Entry: "weft_filterTiles_uint32_uint32_kept_uint32_keyRange_uint32_itself_fast", Conditions: weftList9},
 				{Entry: "weft_filterTiles_uint32_uint32_kept_uint32_keyRange_uint32_itself_plain"},
 				{Entry: "weft_filterTiles_uint32_uint32_kept_uint32_keyRange_uint32_itself"},
 			},
@@ -1408,7 +1408,7 @@ func weftRegister_filterTiles() {
 			ParamBytes:  136,
 			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList8,
+			Sites:       weftList6,
 		},
 		PTX:    weftCode_filterTiles(4),
 		Origin: weftOrigin(20),
@@ -1418,17 +1418,17 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint32, uint32, runStarts[uint32], itself[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint32_uint32_runStarts_uint32_itself_uint32_fast", Conditions: weftList12},
+				{Entry: "weft_filterTiles_uint32_uint32_runStarts_uint32_itself_uint32_fast", Conditions: weftList9},
 				{Entry: "weft_filterTiles_uint32_uint32_runStarts_uint32_itself_uint32_plain"},
 				{Entry: "weft_filterTiles_uint32_uint32_runStarts_uint32_itself_uint32"},
 			},
 			Steps:       []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {0, -32, 0}, {6, 2, 3}, {1, 88, 8}, {0, -1, 0}, {6, 5, 6}, {10, 4, 7}, {0, 0, 0}, {1, 120, 8}, {1, 56, 8}},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList11,
+			Params:      weftList8,
 			ParamBytes:  128,
 			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList8,
+			Sites:       weftList6,
 		},
 		PTX:    weftCode_filterTiles(5),
 		Origin: weftOrigin(21),
@@ -1438,17 +1438,17 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint64, int, runStarts[uint64], position[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint64_int_runStarts_uint64_position_uint64_fast", Conditions: weftList13},
+				{Entry: "weft_filterTiles_uint64_int_runStarts_uint64_position_uint64_fast", Conditions: weftList10},
 				{Entry: "weft_filterTiles_uint64_int_runStarts_uint64_position_uint64_plain"},
 				{Entry: "weft_filterTiles_uint64_int_runStarts_uint64_position_uint64"},
 			},
-			Steps:       weftList14,
+			Steps:       weftList11,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList15,
+			Params:      weftList12,
 			ParamBytes:  144,
 			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList8,
+			Sites:       weftList6,
 		},
 		PTX:    weftCode_filterTiles(6),
 		Origin: weftOrigin(22),
@@ -1458,7 +1458,7 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint64, uint64, kept[uint64, keyRange[uint64]], itself[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint64_uint64_kept_uint64_keyRange_uint64_itself_fast", Conditions: weftList13},
+				{Entry: "weft_filterTiles_uint64_uint64_kept_uint64_keyRange_uint64_itself_fast", Conditions: weftList10},
 				{Entry: "weft_filterTiles_uint64_uint64_kept_uint64_keyRange_uint64_itself_plain"},
 				{Entry: "weft_filterTiles_uint64_uint64_kept_uint64_keyRange_uint64_itself"},
 			},
@@ -1475,7 +1475,7 @@ func weftRegister_filterTiles() {
 			ParamBytes:  160,
 			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList8,
+			Sites:       weftList6,
 		},
 		PTX:    weftCode_filterTiles(7),
 		Origin: weftOrigin(23),
@@ -1485,17 +1485,17 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint64, uint64, runStarts[uint64], itself[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint64_uint64_runStarts_uint64_itself_uint64_fast", Conditions: weftList13},
+				{Entry: "weft_filterTiles_uint64_uint64_runStarts_uint64_itself_uint64_fast", Conditions: weftList10},
 				{Entry: "weft_filterTiles_uint64_uint64_runStarts_uint64_itself_uint64_plain"},
 				{Entry: "weft_filterTiles_uint64_uint64_runStarts_uint64_itself_uint64"},
 			},
-			Steps:       weftList14,
+			Steps:       weftList11,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList15,
+			Params:      weftList12,
 			ParamBytes:  144,
 			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList8,
+			Sites:       weftList6,
 		},
 		PTX:    weftCode_filterTiles(8),
 		Origin: weftOrigin(24),
@@ -1505,17 +1505,17 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint8, int, runStarts[uint8], position[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint8_int_runStarts_uint8_position_uint8_fast", Conditions: weftList5},
+				{Entry: "weft_filterTiles_uint8_int_runStarts_uint8_position_uint8_fast", Conditions: []cudaimpl.Condition{{0, 8, 5, 1}, {0, 9, 10, 1}, {0, 17, 5, 481}, {0, 20, 5, 1}, {0, 9, 21, 1}, {0, 2, 9, -2147483775}}},
 				{Entry: "weft_filterTiles_uint8_int_runStarts_uint8_position_uint8_plain"},
 				{Entry: "weft_filterTiles_uint8_int_runStarts_uint8_position_uint8"},
 			},
-			Steps:       weftList6,
+			Steps:       []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {0, -128, 0}, {6, 2, 3}, {1, 88, 8}, {0, -1, 0}, {6, 5, 6}, {10, 4, 7}, {0, 0, 0}, {1, 112, 8}, {9, 5, 1}, {8, 11, 1}, {0, 3615, 0}, {6, 12, 13}, {0, -481, 0}, {6, 5, 15}, {10, 14, 16}, {0, 4095, 0}, {6, 12, 18}, {10, 19, 7}, {1, 56, 8}},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList16,
+			Params:      weftList13,
 			ParamBytes:  120,
 			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList8,
+			Sites:       weftList6,
 		},
 		PTX:    weftCode_filterTiles(9),
 		Origin: weftOrigin(25),
@@ -1525,11 +1525,11 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint8, uint8, kept[uint8, keyRange[uint8]], itself[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint8_uint8_kept_uint8_keyRange_uint8_itself_uin_fast", Conditions: weftList9},
+				{Entry: "weft_filterTiles_uint8_uint8_kept_uint8_keyRange_uint8_itself_uin_fast", Conditions: weftList14},
 				{Entry: "weft_filterTiles_uint8_uint8_kept_uint8_keyRange_uint8_itself_uin_plain"},
 				{Entry: "weft_filterTiles_uint8_uint8_kept_uint8_keyRange_uint8_itself_uin"},
 			},
-			Steps: weftList10,
+			Steps: weftList15,
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1542,7 +1542,7 @@ func weftRegister_filterTiles() {
 			ParamBytes:  120,
 			SharedBytes: 8528,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList8,
+			Sites:       weftList6,
 		},
 		PTX:    weftCode_filterTiles(10),
 		Origin: weftOrigin(26),
@@ -1552,17 +1552,17 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint8, uint8, runStarts[uint8], itself[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint8_uint8_runStarts_uint8_itself_uint8_fast", Conditions: weftList9},
+				{Entry: "weft_filterTiles_uint8_uint8_runStarts_uint8_itself_uint8_fast", Conditions: weftList14},
 				{Entry: "weft_filterTiles_uint8_uint8_runStarts_uint8_itself_uint8_plain"},
 				{Entry: "weft_filterTiles_uint8_uint8_runStarts_uint8_itself_uint8"},
 			},
-			Steps:       weftList10,
+			Steps:       weftList15,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList16,
+			Params:      weftList13,
 			ParamBytes:  120,
 			SharedBytes: 8528,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList8,
+			Sites:       weftList6,
 		},
 		PTX:    weftCode_filterTiles(11),
 		Origin: weftOrigin(27),
@@ -1590,12 +1590,12 @@ func weftRegister_mapEach() {
 				{Entry: "weft_mapEach_keyed_uint32_uint32_byKey_uint32_plain"},
 				{Entry: "weft_mapEach_keyed_uint32_uint32_byKey_uint32"},
 			},
-			Steps:      weftList17,
+			Steps:      weftList16,
 			Watch:      88,
 			Work:       8,
-			Params:     weftList18,
+			Params:     weftList17,
 			ParamBytes: 96,
-			Sites:      weftList19,
+			Sites:      weftList18,
 		},
 		PTX:    weftCode_mapEach(0),
 		Origin: weftOrigin(28),
@@ -1610,12 +1610,12 @@ func weftRegister_mapEach() {
 				{Entry: "weft_mapEach_keyed_uint64_uint32_byKey_uint64_plain"},
 				{Entry: "weft_mapEach_keyed_uint64_uint32_byKey_uint64"},
 			},
-			Steps:      weftList17,
+			Steps:      weftList16,
 			Watch:      88,
 			Work:       8,
-			Params:     weftList18,
+			Params:     weftList17,
 			ParamBytes: 96,
-			Sites:      weftList19,
+			Sites:      weftList18,
 		},
 		PTX:    weftCode_mapEach(1),
 		Origin: weftOrigin(29),
@@ -1637,17 +1637,17 @@ func weftRegister_measureRuns() {
 		Kernel: cudaimpl.Kernel{
 			Name: "measureRuns[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_measureRuns_uint16_fast", Conditions: weftList20},
+				{Entry: "weft_measureRuns_uint16_fast", Conditions: weftList19},
 				{Entry: "weft_measureRuns_uint16_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 3, 1}, {0, 2, 4, 0}}},
 				{Entry: "weft_measureRuns_uint16_plain"},
 				{Entry: "weft_measureRuns_uint16"},
 			},
-			Steps:      weftList21,
+			Steps:      weftList20,
 			Watch:      128,
 			Work:       10,
-			Params:     weftList22,
+			Params:     weftList21,
 			ParamBytes: 136,
-			Sites:      weftList23,
+			Sites:      weftList22,
 		},
 		PTX:    weftCode_measureRuns(0),
 		Origin: weftOrigin(30),
@@ -1657,17 +1657,17 @@ func weftRegister_measureRuns() {
 		Kernel: cudaimpl.Kernel{
 			Name: "measureRuns[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_measureRuns_uint32_fast", Conditions: weftList20},
+				{Entry: "weft_measureRuns_uint32_fast", Conditions: weftList19},
 				{Entry: "weft_measureRuns_uint32_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 3, 1}, {0, 2, 4, 0}}},
 				{Entry: "weft_measureRuns_uint32_plain"},
 				{Entry: "weft_measureRuns_uint32"},
 			},
-			Steps:      weftList21,
+			Steps:      weftList20,
 			Watch:      128,
 			Work:       10,
-			Params:     weftList22,
+			Params:     weftList21,
 			ParamBytes: 136,
-			Sites:      weftList23,
+			Sites:      weftList22,
 		},
 		PTX:    weftCode_measureRuns(1),
 		Origin: weftOrigin(31),
@@ -1677,17 +1677,17 @@ func weftRegister_measureRuns() {
 		Kernel: cudaimpl.Kernel{
 			Name: "measureRuns[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_measureRuns_uint64_fast", Conditions: weftList20},
+				{Entry: "weft_measureRuns_uint64_fast", Conditions: weftList19},
 				{Entry: "weft_measureRuns_uint64_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 3, 1}, {0, 2, 4, 0}}},
 				{Entry: "weft_measureRuns_uint64_plain"},
 				{Entry: "weft_measureRuns_uint64"},
 			},
-			Steps:      weftList21,
+			Steps:      weftList20,
 			Watch:      128,
 			Work:       10,
-			Params:     weftList22,
+			Params:     weftList21,
 			ParamBytes: 136,
-			Sites:      weftList23,
+			Sites:      weftList22,
 		},
 		PTX:    weftCode_measureRuns(2),
 		Origin: weftOrigin(32),
@@ -1697,17 +1697,17 @@ func weftRegister_measureRuns() {
 		Kernel: cudaimpl.Kernel{
 			Name: "measureRuns[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_measureRuns_uint8_fast", Conditions: weftList20},
+				{Entry: "weft_measureRuns_uint8_fast", Conditions: weftList19},
 				{Entry: "weft_measureRuns_uint8_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 3, 1}, {0, 2, 4, 0}}},
 				{Entry: "weft_measureRuns_uint8_plain"},
 				{Entry: "weft_measureRuns_uint8"},
 			},
-			Steps:      weftList21,
+			Steps:      weftList20,
 			Watch:      128,
 			Work:       10,
-			Params:     weftList22,
+			Params:     weftList21,
 			ParamBytes: 136,
-			Sites:      weftList23,
+			Sites:      weftList22,
 		},
 		PTX:    weftCode_measureRuns(3),
 		Origin: weftOrigin(33),
@@ -1739,14 +1739,14 @@ func weftRegister_mergeRuns() {
 				{Entry: "weft_mergeRuns_keyed_uint32_byKey_uint32_plain"},
 				{Entry: "weft_mergeRuns_keyed_uint32_byKey_uint32"},
 			},
-			Steps:       weftList24,
-			Reciprocals: weftList25,
+			Steps:       weftList23,
+			Reciprocals: weftList24,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList26,
+			Params:      weftList25,
 			ParamBytes:  144,
 			SharedBytes: 15392,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList27,
+			Sites:       weftList26,
 		},
 		PTX:    weftCode_mergeRuns(0),
 		Origin: weftOrigin(34),
@@ -1761,14 +1761,14 @@ func weftRegister_mergeRuns() {
 				{Entry: "weft_mergeRuns_keyed_uint64_byKey_uint64_plain"},
 				{Entry: "weft_mergeRuns_keyed_uint64_byKey_uint64"},
 			},
-			Steps:       weftList24,
-			Reciprocals: weftList25,
+			Steps:       weftList23,
+			Reciprocals: weftList24,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList26,
+			Params:      weftList25,
 			ParamBytes:  144,
 			SharedBytes: 29728,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList27,
+			Sites:       weftList26,
 		},
 		PTX:    weftCode_mergeRuns(1),
 		Origin: weftOrigin(35),
@@ -1798,11 +1798,11 @@ func weftRegister_moveKeys() {
 		Kernel: cudaimpl.Kernel{
 			Name: "moveKeys[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveKeys_uint16_fast", Conditions: []cudaimpl.Condition{{0, 2, 3, -8192}, {0, 8, 3, 1}, {0, 2, 9, -2146959360}}},
+				{Entry: "weft_moveKeys_uint16_fast", Conditions: []cudaimpl.Condition{{0, 2, 3, -8192}, {0, 8, 3, 1}, {0, 2, 9, -2146959423}}},
 				{Entry: "weft_moveKeys_uint16_plain"},
 				{Entry: "weft_moveKeys_uint16"},
 			},
-			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {1, 72, 8}, {0, 524287, 0}, {6, 2, 4}, {0, -1, 0}, {6, 3, 6}, {10, 5, 7}, {0, 0, 0}, {0, 4765, 0}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {1, 72, 8}, {0, 524224, 0}, {6, 2, 4}, {0, -1, 0}, {6, 3, 6}, {10, 5, 7}, {0, 0, 0}, {0, 4765, 0}},
 			Watch: 128,
 			Work:  10,
 			Block: [3]int{512, 1, 1},
@@ -1816,7 +1816,7 @@ func weftRegister_moveKeys() {
 			ParamBytes:  136,
 			SharedBytes: 43136,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList28,
+			Sites:       weftList27,
 		},
 		PTX:    weftCode_moveKeys(0),
 		Origin: weftOrigin(36),
@@ -1826,11 +1826,11 @@ func weftRegister_moveKeys() {
 		Kernel: cudaimpl.Kernel{
 			Name: "moveKeys[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveKeys_uint32_fast", Conditions: []cudaimpl.Condition{{0, 2, 3, -8192}, {0, 8, 3, 1}, {0, 2, 9, -2146959360}}},
+				{Entry: "weft_moveKeys_uint32_fast", Conditions: []cudaimpl.Condition{{0, 2, 3, -8192}, {0, 8, 3, 1}, {0, 2, 9, -2146959391}}},
 				{Entry: "weft_moveKeys_uint32_plain"},
 				{Entry: "weft_moveKeys_uint32"},
 			},
-			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {1, 72, 8}, {0, 524287, 0}, {6, 2, 4}, {0, -1, 0}, {6, 3, 6}, {10, 5, 7}, {0, 0, 0}, {0, 4717, 0}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {1, 72, 8}, {0, 524256, 0}, {6, 2, 4}, {0, -1, 0}, {6, 3, 6}, {10, 5, 7}, {0, 0, 0}, {0, 4717, 0}},
 			Watch: 136,
 			Work:  10,
 			Block: [3]int{512, 1, 1},
@@ -1844,7 +1844,7 @@ func weftRegister_moveKeys() {
 			ParamBytes:  144,
 			SharedBytes: 43136,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList28,
+			Sites:       weftList27,
 		},
 		PTX:    weftCode_moveKeys(1),
 		Origin: weftOrigin(37),
@@ -1854,11 +1854,11 @@ func weftRegister_moveKeys() {
 		Kernel: cudaimpl.Kernel{
 			Name: "moveKeys[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveKeys_uint64_fast", Conditions: []cudaimpl.Condition{{0, 2, 3, -4096}, {0, 8, 3, 1}, {0, 2, 9, -2147221504}}},
+				{Entry: "weft_moveKeys_uint64_fast", Conditions: []cudaimpl.Condition{{0, 2, 3, -4096}, {0, 8, 3, 1}, {0, 2, 9, -2147221519}}},
 				{Entry: "weft_moveKeys_uint64_plain"},
 				{Entry: "weft_moveKeys_uint64"},
 			},
-			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {1, 72, 8}, {0, 262143, 0}, {6, 2, 4}, {0, -1, 0}, {6, 3, 6}, {10, 5, 7}, {0, 0, 0}, {0, 2677, 0}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {1, 72, 8}, {0, 262128, 0}, {6, 2, 4}, {0, -1, 0}, {6, 3, 6}, {10, 5, 7}, {0, 0, 0}, {0, 2677, 0}},
 			Watch: 152,
 			Work:  10,
 			Block: [3]int{512, 1, 1},
@@ -1872,7 +1872,7 @@ func weftRegister_moveKeys() {
 			ParamBytes:  160,
 			SharedBytes: 43136,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList28,
+			Sites:       weftList27,
 		},
 		PTX:    weftCode_moveKeys(2),
 		Origin: weftOrigin(38),
@@ -1882,11 +1882,11 @@ func weftRegister_moveKeys() {
 		Kernel: cudaimpl.Kernel{
 			Name: "moveKeys[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveKeys_uint8_fast", Conditions: []cudaimpl.Condition{{0, 2, 3, -8192}, {0, 8, 3, 1}, {0, 2, 9, -2146959360}}},
+				{Entry: "weft_moveKeys_uint8_fast", Conditions: []cudaimpl.Condition{{0, 2, 3, -8192}, {0, 8, 3, 1}, {0, 2, 9, -2146959487}}},
 				{Entry: "weft_moveKeys_uint8_plain"},
 				{Entry: "weft_moveKeys_uint8"},
 			},
-			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {1, 72, 8}, {0, 524287, 0}, {6, 2, 4}, {0, -1, 0}, {6, 3, 6}, {10, 5, 7}, {0, 0, 0}, {0, 3673, 0}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {1, 72, 8}, {0, 524160, 0}, {6, 2, 4}, {0, -1, 0}, {6, 3, 6}, {10, 5, 7}, {0, 0, 0}, {0, 3673, 0}},
 			Watch: 120,
 			Work:  10,
 			Block: [3]int{512, 1, 1},
@@ -1900,7 +1900,7 @@ func weftRegister_moveKeys() {
 			ParamBytes:  128,
 			SharedBytes: 43136,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList28,
+			Sites:       weftList27,
 		},
 		PTX:    weftCode_moveKeys(3),
 		Origin: weftOrigin(39),
@@ -1930,11 +1930,11 @@ func weftRegister_movePairs() {
 		Kernel: cudaimpl.Kernel{
 			Name: "movePairs[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_movePairs_uint16_fast", Conditions: weftList29},
+				{Entry: "weft_movePairs_uint16_fast", Conditions: []cudaimpl.Condition{{0, 12, 9, 1}, {0, 2, 13, -8192}, {0, 17, 13, 1}, {0, 6, 9, 0}, {0, 6, 18, -2147475487}, {0, 2, 18, -2146959423}}},
 				{Entry: "weft_movePairs_uint16_plain"},
 				{Entry: "weft_movePairs_uint16"},
 			},
-			Steps: weftList30,
+			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {0, -8192, 0}, {6, 2, 3}, {1, 112, 8}, {8, 4, 5}, {0, 8160, 0}, {6, 6, 7}, {1, 104, 8}, {0, -1, 0}, {6, 9, 10}, {10, 8, 11}, {1, 72, 8}, {0, 524224, 0}, {6, 2, 14}, {6, 13, 10}, {10, 15, 16}, {0, 0, 0}},
 			Block: [3]int{512, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1949,7 +1949,7 @@ func weftRegister_movePairs() {
 			ParamBytes:  164,
 			SharedBytes: 47744,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList31,
+			Sites:       weftList28,
 		},
 		PTX:    weftCode_movePairs(0),
 		Origin: weftOrigin(40),
@@ -1959,11 +1959,11 @@ func weftRegister_movePairs() {
 		Kernel: cudaimpl.Kernel{
 			Name: "movePairs[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_movePairs_uint32_fast", Conditions: weftList29},
+				{Entry: "weft_movePairs_uint32_fast", Conditions: []cudaimpl.Condition{{0, 12, 9, 1}, {0, 2, 13, -8192}, {0, 17, 13, 1}, {0, 6, 9, 0}, {0, 6, 18, -2147475487}, {0, 2, 18, -2146959391}}},
 				{Entry: "weft_movePairs_uint32_plain"},
 				{Entry: "weft_movePairs_uint32"},
 			},
-			Steps: weftList30,
+			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {0, -8192, 0}, {6, 2, 3}, {1, 112, 8}, {8, 4, 5}, {0, 8160, 0}, {6, 6, 7}, {1, 104, 8}, {0, -1, 0}, {6, 9, 10}, {10, 8, 11}, {1, 72, 8}, {0, 524256, 0}, {6, 2, 14}, {6, 13, 10}, {10, 15, 16}, {0, 0, 0}},
 			Block: [3]int{512, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1978,7 +1978,7 @@ func weftRegister_movePairs() {
 			ParamBytes:  172,
 			SharedBytes: 47744,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList31,
+			Sites:       weftList28,
 		},
 		PTX:    weftCode_movePairs(1),
 		Origin: weftOrigin(41),
@@ -1988,11 +1988,11 @@ func weftRegister_movePairs() {
 		Kernel: cudaimpl.Kernel{
 			Name: "movePairs[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_movePairs_uint64_fast", Conditions: []cudaimpl.Condition{{0, 12, 9, 1}, {0, 2, 13, -4096}, {0, 17, 13, 1}, {0, 6, 9, 0}, {0, 6, 18, -2147479552}, {0, 2, 18, -2147221504}}},
+				{Entry: "weft_movePairs_uint64_fast", Conditions: []cudaimpl.Condition{{0, 12, 9, 1}, {0, 2, 13, -4096}, {0, 17, 13, 1}, {0, 6, 9, 0}, {0, 6, 18, -2147479583}, {0, 2, 18, -2147221519}}},
 				{Entry: "weft_movePairs_uint64_plain"},
 				{Entry: "weft_movePairs_uint64"},
 			},
-			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {0, -4096, 0}, {6, 2, 3}, {1, 112, 8}, {8, 4, 5}, {0, 4095, 0}, {6, 6, 7}, {1, 104, 8}, {0, -1, 0}, {6, 9, 10}, {10, 8, 11}, {1, 72, 8}, {0, 262143, 0}, {6, 2, 14}, {6, 13, 10}, {10, 15, 16}, {0, 0, 0}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {0, -4096, 0}, {6, 2, 3}, {1, 112, 8}, {8, 4, 5}, {0, 4064, 0}, {6, 6, 7}, {1, 104, 8}, {0, -1, 0}, {6, 9, 10}, {10, 8, 11}, {1, 72, 8}, {0, 262128, 0}, {6, 2, 14}, {6, 13, 10}, {10, 15, 16}, {0, 0, 0}},
 			Block: [3]int{512, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -2007,7 +2007,7 @@ func weftRegister_movePairs() {
 			ParamBytes:  192,
 			SharedBytes: 47744,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList31,
+			Sites:       weftList28,
 		},
 		PTX:    weftCode_movePairs(2),
 		Origin: weftOrigin(42),
@@ -2017,11 +2017,11 @@ func weftRegister_movePairs() {
 		Kernel: cudaimpl.Kernel{
 			Name: "movePairs[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_movePairs_uint8_fast", Conditions: weftList29},
+				{Entry: "weft_movePairs_uint8_fast", Conditions: []cudaimpl.Condition{{0, 12, 9, 1}, {0, 2, 13, -8192}, {0, 17, 13, 1}, {0, 6, 9, 0}, {0, 6, 18, -2147475487}, {0, 2, 18, -2146959487}}},
 				{Entry: "weft_movePairs_uint8_plain"},
 				{Entry: "weft_movePairs_uint8"},
 			},
-			Steps: weftList30,
+			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {0, -8192, 0}, {6, 2, 3}, {1, 112, 8}, {8, 4, 5}, {0, 8160, 0}, {6, 6, 7}, {1, 104, 8}, {0, -1, 0}, {6, 9, 10}, {10, 8, 11}, {1, 72, 8}, {0, 524160, 0}, {6, 2, 14}, {6, 13, 10}, {10, 15, 16}, {0, 0, 0}},
 			Block: [3]int{512, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -2036,7 +2036,7 @@ func weftRegister_movePairs() {
 			ParamBytes:  160,
 			SharedBytes: 47744,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList31,
+			Sites:       weftList28,
 		},
 		PTX:    weftCode_movePairs(3),
 		Origin: weftOrigin(43),
@@ -2066,9 +2066,9 @@ func weftRegister_moveWords() {
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 136},
 			},
-			Params:     weftList32,
+			Params:     weftList29,
 			ParamBytes: 144,
-			Sites:      weftList33,
+			Sites:      weftList30,
 		},
 		PTX:    weftCode_moveWords(0),
 		Origin: weftOrigin(44),
@@ -2086,9 +2086,9 @@ func weftRegister_moveWords() {
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 136},
 			},
-			Params:     weftList32,
+			Params:     weftList29,
 			ParamBytes: 144,
-			Sites:      weftList33,
+			Sites:      weftList30,
 		},
 		PTX:    weftCode_moveWords(1),
 		Origin: weftOrigin(45),
@@ -2106,9 +2106,9 @@ func weftRegister_moveWords() {
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 136},
 			},
-			Params:     weftList32,
+			Params:     weftList29,
 			ParamBytes: 144,
-			Sites:      weftList33,
+			Sites:      weftList30,
 		},
 		PTX:    weftCode_moveWords(2),
 		Origin: weftOrigin(46),
@@ -2126,9 +2126,9 @@ func weftRegister_moveWords() {
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 136},
 			},
-			Params:     weftList32,
+			Params:     weftList29,
 			ParamBytes: 144,
-			Sites:      weftList33,
+			Sites:      weftList30,
 		},
 		PTX:    weftCode_moveWords(3),
 		Origin: weftOrigin(47),
@@ -2156,7 +2156,7 @@ func weftRegister_placeKeys() {
 				{Entry: "weft_placeKeys_uint16_plain"},
 				{Entry: "weft_placeKeys_uint16"},
 			},
-			Steps: weftList34,
+			Steps: weftList31,
 			Watch: 88,
 			Work:  7,
 			Params: []cudaimpl.Param{
@@ -2165,7 +2165,7 @@ func weftRegister_placeKeys() {
 				{Name: "k", Offset: 80, Size: 8},
 			},
 			ParamBytes: 96,
-			Sites:      weftList35,
+			Sites:      weftList32,
 		},
 		PTX:    weftCode_placeKeys(0),
 		Origin: weftOrigin(48),
@@ -2180,7 +2180,7 @@ func weftRegister_placeKeys() {
 				{Entry: "weft_placeKeys_uint32_plain"},
 				{Entry: "weft_placeKeys_uint32"},
 			},
-			Steps: weftList34,
+			Steps: weftList31,
 			Watch: 96,
 			Work:  7,
 			Params: []cudaimpl.Param{
@@ -2189,7 +2189,7 @@ func weftRegister_placeKeys() {
 				{Name: "k", Offset: 80, Size: 16},
 			},
 			ParamBytes: 104,
-			Sites:      weftList35,
+			Sites:      weftList32,
 		},
 		PTX:    weftCode_placeKeys(1),
 		Origin: weftOrigin(49),
@@ -2237,7 +2237,7 @@ func weftRegister_placeKeys() {
 				{Name: "k", Offset: 80, Size: 4},
 			},
 			ParamBytes: 96,
-			Sites:      weftList35,
+			Sites:      weftList32,
 		},
 		PTX:    weftCode_placeKeys(3),
 		Origin: weftOrigin(51),
@@ -2267,7 +2267,7 @@ func weftRegister_rankRows() {
 				{Entry: "weft_rankRows_uint16_plain"},
 				{Entry: "weft_rankRows_uint16"},
 			},
-			Steps: weftList36,
+			Steps: weftList33,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 144},
 			},
@@ -2284,7 +2284,7 @@ func weftRegister_rankRows() {
 				{Name: "by", Offset: 130, Size: 8},
 			},
 			ParamBytes: 160,
-			Sites:      weftList37,
+			Sites:      weftList34,
 		},
 		PTX:    weftCode_rankRows(0),
 		Origin: weftOrigin(52),
@@ -2301,7 +2301,7 @@ func weftRegister_rankRows() {
 				{Entry: "weft_rankRows_uint32_plain"},
 				{Entry: "weft_rankRows_uint32"},
 			},
-			Steps: weftList36,
+			Steps: weftList33,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 152},
 			},
@@ -2318,7 +2318,7 @@ func weftRegister_rankRows() {
 				{Name: "by", Offset: 132, Size: 16},
 			},
 			ParamBytes: 168,
-			Sites:      weftList37,
+			Sites:      weftList34,
 		},
 		PTX:    weftCode_rankRows(1),
 		Origin: weftOrigin(53),
@@ -2335,7 +2335,7 @@ func weftRegister_rankRows() {
 				{Entry: "weft_rankRows_uint64_plain"},
 				{Entry: "weft_rankRows_uint64"},
 			},
-			Steps: weftList36,
+			Steps: weftList33,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 168},
 			},
@@ -2352,7 +2352,7 @@ func weftRegister_rankRows() {
 				{Name: "by", Offset: 136, Size: 32},
 			},
 			ParamBytes: 184,
-			Sites:      weftList37,
+			Sites:      weftList34,
 		},
 		PTX:    weftCode_rankRows(2),
 		Origin: weftOrigin(54),
@@ -2386,7 +2386,7 @@ func weftRegister_rankRows() {
 				{Name: "by", Offset: 129, Size: 4},
 			},
 			ParamBytes: 152,
-			Sites:      weftList37,
+			Sites:      weftList34,
 		},
 		PTX:    weftCode_rankRows(3),
 		Origin: weftOrigin(55),
@@ -2432,7 +2432,7 @@ func weftRegister_rankTiles() {
 			ParamBytes:  96,
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList38,
+			Sites:       weftList35,
 		},
 		PTX:    weftCode_rankTiles(0),
 		Origin: weftOrigin(56),
@@ -2442,7 +2442,7 @@ func weftRegister_rankTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "rankTiles[uint16, keyer[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_rankTiles_uint16_keyer_uint16_fast_narrow", Conditions: weftList39},
+				{Entry: "weft_rankTiles_uint16_keyer_uint16_fast_narrow", Conditions: weftList36},
 				{Entry: "weft_rankTiles_uint16_keyer_uint16_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}}},
 				{Entry: "weft_rankTiles_uint16_keyer_uint16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}}},
 				{Entry: "weft_rankTiles_uint16_keyer_uint16_plain"},
@@ -2461,7 +2461,7 @@ func weftRegister_rankTiles() {
 			ParamBytes:  104,
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList38,
+			Sites:       weftList35,
 		},
 		PTX:    weftCode_rankTiles(1),
 		Origin: weftOrigin(57),
@@ -2471,7 +2471,7 @@ func weftRegister_rankTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "rankTiles[uint32, keyer[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_rankTiles_uint32_keyer_uint32_fast_narrow", Conditions: weftList39},
+				{Entry: "weft_rankTiles_uint32_keyer_uint32_fast_narrow", Conditions: weftList36},
 				{Entry: "weft_rankTiles_uint32_keyer_uint32_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}}},
 				{Entry: "weft_rankTiles_uint32_keyer_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}}},
 				{Entry: "weft_rankTiles_uint32_keyer_uint32_plain"},
@@ -2490,7 +2490,7 @@ func weftRegister_rankTiles() {
 			ParamBytes:  112,
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList38,
+			Sites:       weftList35,
 		},
 		PTX:    weftCode_rankTiles(2),
 		Origin: weftOrigin(58),
@@ -2500,7 +2500,7 @@ func weftRegister_rankTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "rankTiles[uint64, keyer[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_rankTiles_uint64_keyer_uint64_fast_narrow", Conditions: weftList39},
+				{Entry: "weft_rankTiles_uint64_keyer_uint64_fast_narrow", Conditions: weftList36},
 				{Entry: "weft_rankTiles_uint64_keyer_uint64_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}}},
 				{Entry: "weft_rankTiles_uint64_keyer_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}}},
 				{Entry: "weft_rankTiles_uint64_keyer_uint64_plain"},
@@ -2519,7 +2519,7 @@ func weftRegister_rankTiles() {
 			ParamBytes:  128,
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList38,
+			Sites:       weftList35,
 		},
 		PTX:    weftCode_rankTiles(3),
 		Origin: weftOrigin(59),
@@ -2529,7 +2529,7 @@ func weftRegister_rankTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "rankTiles[uint8, keyer[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_rankTiles_uint8_keyer_uint8_fast_narrow", Conditions: weftList39},
+				{Entry: "weft_rankTiles_uint8_keyer_uint8_fast_narrow", Conditions: weftList36},
 				{Entry: "weft_rankTiles_uint8_keyer_uint8_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}}},
 				{Entry: "weft_rankTiles_uint8_keyer_uint8_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}}},
 				{Entry: "weft_rankTiles_uint8_keyer_uint8_plain"},
@@ -2548,7 +2548,7 @@ func weftRegister_rankTiles() {
 			ParamBytes:  104,
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList38,
+			Sites:       weftList35,
 		},
 		PTX:    weftCode_rankTiles(4),
 		Origin: weftOrigin(60),
@@ -2578,22 +2578,22 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[float32, float32, float32, itself[float32], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl_fast_narrow_deep", Conditions: weftList40},
-				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl_fast_narrow", Conditions: weftList41},
-				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl_fast_deep", Conditions: weftList42},
-				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl_fast", Conditions: weftList43},
+				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl_fast_narrow_deep", Conditions: weftList37},
+				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl_fast_narrow", Conditions: weftList38},
+				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl_fast_deep", Conditions: weftList39},
+				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl_fast", Conditions: weftList40},
 				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl_plain"},
 				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl"},
 			},
-			Steps: weftList44,
+			Steps: weftList41,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 136},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList45,
+			Params:     weftList42,
 			ParamBytes: 144,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList46,
+			Sites:      weftList43,
 		},
 		PTX:    weftCode_reduceSegments(0),
 		Origin: weftOrigin(61),
@@ -2603,22 +2603,22 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[float64, float64, float64, itself[float64], Add[float64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl_fast_narrow_deep", Conditions: weftList40},
-				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl_fast_narrow", Conditions: weftList41},
-				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl_fast_deep", Conditions: weftList42},
-				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl_fast", Conditions: weftList43},
+				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl_fast_narrow_deep", Conditions: weftList37},
+				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl_fast_narrow", Conditions: weftList38},
+				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl_fast_deep", Conditions: weftList39},
+				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl_fast", Conditions: weftList40},
 				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl_plain"},
 				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl"},
 			},
-			Steps: weftList44,
+			Steps: weftList41,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 136},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList45,
+			Params:     weftList42,
 			ParamBytes: 144,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList46,
+			Sites:      weftList43,
 		},
 		PTX:    weftCode_reduceSegments(1),
 		Origin: weftOrigin(62),
@@ -2628,22 +2628,22 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[gpu.BFloat16, float32, gpu.BFloat16, halves[gpu.BFloat16], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu__fast_narrow_deep", Conditions: weftList40},
-				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu__fast_narrow", Conditions: weftList41},
-				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu__fast_deep", Conditions: weftList42},
-				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu__fast", Conditions: weftList43},
+				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu__fast_narrow_deep", Conditions: weftList37},
+				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu__fast_narrow", Conditions: weftList38},
+				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu__fast_deep", Conditions: weftList39},
+				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu__fast", Conditions: weftList40},
 				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu__plain"},
 				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu_"},
 			},
-			Steps: weftList44,
+			Steps: weftList41,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 136},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList45,
+			Params:     weftList42,
 			ParamBytes: 144,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList46,
+			Sites:      weftList43,
 		},
 		PTX:    weftCode_reduceSegments(2),
 		Origin: weftOrigin(63),
@@ -2653,22 +2653,22 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[gpu.Float16, float32, gpu.Float16, halves[gpu.Float16], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl_fast_narrow_deep", Conditions: weftList40},
-				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl_fast_narrow", Conditions: weftList41},
-				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl_fast_deep", Conditions: weftList42},
-				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl_fast", Conditions: weftList43},
+				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl_fast_narrow_deep", Conditions: weftList37},
+				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl_fast_narrow", Conditions: weftList38},
+				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl_fast_deep", Conditions: weftList39},
+				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl_fast", Conditions: weftList40},
 				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl_plain"},
 				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl"},
 			},
-			Steps: weftList44,
+			Steps: weftList41,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 136},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList45,
+			Params:     weftList42,
 			ParamBytes: 144,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList46,
+			Sites:      weftList43,
 		},
 		PTX:    weftCode_reduceSegments(3),
 		Origin: weftOrigin(64),
@@ -2678,12 +2678,12 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[uint16, ranked, int, keyer[uint16], earliest]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_uint16_ranked_int_keyer_uint16_earliest_fast_narrow", Conditions: weftList47},
-				{Entry: "weft_reduceSegments_uint16_ranked_int_keyer_uint16_earliest_fast", Conditions: weftList48},
+				{Entry: "weft_reduceSegments_uint16_ranked_int_keyer_uint16_earliest_fast_narrow", Conditions: weftList44},
+				{Entry: "weft_reduceSegments_uint16_ranked_int_keyer_uint16_earliest_fast", Conditions: weftList45},
 				{Entry: "weft_reduceSegments_uint16_ranked_int_keyer_uint16_earliest_plain"},
 				{Entry: "weft_reduceSegments_uint16_ranked_int_keyer_uint16_earliest"},
 			},
-			Steps: weftList49,
+			Steps: weftList46,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 144},
 			},
@@ -2701,7 +2701,7 @@ func weftRegister_reduceSegments() {
 			},
 			ParamBytes: 152,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList46,
+			Sites:      weftList43,
 		},
 		PTX:    weftCode_reduceSegments(4),
 		Origin: weftOrigin(65),
@@ -2711,22 +2711,22 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[uint16, uint16, uint16, itself[uint16], Add[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16_fast_narrow_deep", Conditions: weftList40},
-				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16_fast_narrow", Conditions: weftList41},
-				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16_fast_deep", Conditions: weftList42},
-				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16_fast", Conditions: weftList43},
+				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16_fast_narrow_deep", Conditions: weftList37},
+				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16_fast_narrow", Conditions: weftList38},
+				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16_fast_deep", Conditions: weftList39},
+				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16_fast", Conditions: weftList40},
 				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16_plain"},
 				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16"},
 			},
-			Steps: weftList44,
+			Steps: weftList41,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 136},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList45,
+			Params:     weftList42,
 			ParamBytes: 144,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList46,
+			Sites:      weftList43,
 		},
 		PTX:    weftCode_reduceSegments(5),
 		Origin: weftOrigin(66),
@@ -2736,12 +2736,12 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[uint32, ranked, int, keyer[uint32], earliest]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_uint32_ranked_int_keyer_uint32_earliest_fast_narrow", Conditions: weftList47},
-				{Entry: "weft_reduceSegments_uint32_ranked_int_keyer_uint32_earliest_fast", Conditions: weftList48},
+				{Entry: "weft_reduceSegments_uint32_ranked_int_keyer_uint32_earliest_fast_narrow", Conditions: weftList44},
+				{Entry: "weft_reduceSegments_uint32_ranked_int_keyer_uint32_earliest_fast", Conditions: weftList45},
 				{Entry: "weft_reduceSegments_uint32_ranked_int_keyer_uint32_earliest_plain"},
 				{Entry: "weft_reduceSegments_uint32_ranked_int_keyer_uint32_earliest"},
 			},
-			Steps: weftList49,
+			Steps: weftList46,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 152},
 			},
@@ -2759,7 +2759,7 @@ func weftRegister_reduceSegments() {
 			},
 			ParamBytes: 160,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList46,
+			Sites:      weftList43,
 		},
 		PTX:    weftCode_reduceSegments(6),
 		Origin: weftOrigin(67),
@@ -2769,22 +2769,22 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[uint32, uint32, uint32, itself[uint32], Add[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32_fast_narrow_deep", Conditions: weftList40},
-				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32_fast_narrow", Conditions: weftList41},
-				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32_fast_deep", Conditions: weftList42},
-				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32_fast", Conditions: weftList43},
+				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32_fast_narrow_deep", Conditions: weftList37},
+				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32_fast_narrow", Conditions: weftList38},
+				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32_fast_deep", Conditions: weftList39},
+				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32_fast", Conditions: weftList40},
 				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32_plain"},
 				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32"},
 			},
-			Steps: weftList44,
+			Steps: weftList41,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 136},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList45,
+			Params:     weftList42,
 			ParamBytes: 144,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList46,
+			Sites:      weftList43,
 		},
 		PTX:    weftCode_reduceSegments(7),
 		Origin: weftOrigin(68),
@@ -2794,12 +2794,12 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[uint64, ranked, int, keyer[uint64], earliest]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_uint64_ranked_int_keyer_uint64_earliest_fast_narrow", Conditions: weftList47},
-				{Entry: "weft_reduceSegments_uint64_ranked_int_keyer_uint64_earliest_fast", Conditions: weftList48},
+				{Entry: "weft_reduceSegments_uint64_ranked_int_keyer_uint64_earliest_fast_narrow", Conditions: weftList44},
+				{Entry: "weft_reduceSegments_uint64_ranked_int_keyer_uint64_earliest_fast", Conditions: weftList45},
 				{Entry: "weft_reduceSegments_uint64_ranked_int_keyer_uint64_earliest_plain"},
 				{Entry: "weft_reduceSegments_uint64_ranked_int_keyer_uint64_earliest"},
 			},
-			Steps: weftList49,
+			Steps: weftList46,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 168},
 			},
@@ -2817,7 +2817,7 @@ func weftRegister_reduceSegments() {
 			},
 			ParamBytes: 176,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList46,
+			Sites:      weftList43,
 		},
 		PTX:    weftCode_reduceSegments(8),
 		Origin: weftOrigin(69),
@@ -2827,22 +2827,22 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[uint64, uint64, uint64, itself[uint64], Add[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64_fast_narrow_deep", Conditions: weftList40},
-				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64_fast_narrow", Conditions: weftList41},
-				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64_fast_deep", Conditions: weftList42},
-				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64_fast", Conditions: weftList43},
+				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64_fast_narrow_deep", Conditions: weftList37},
+				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64_fast_narrow", Conditions: weftList38},
+				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64_fast_deep", Conditions: weftList39},
+				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64_fast", Conditions: weftList40},
 				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64_plain"},
 				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64"},
 			},
-			Steps: weftList44,
+			Steps: weftList41,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 136},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList45,
+			Params:     weftList42,
 			ParamBytes: 144,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList46,
+			Sites:      weftList43,
 		},
 		PTX:    weftCode_reduceSegments(9),
 		Origin: weftOrigin(70),
@@ -2852,12 +2852,12 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[uint8, ranked, int, keyer[uint8], earliest]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_uint8_ranked_int_keyer_uint8_earliest_fast_narrow", Conditions: weftList47},
-				{Entry: "weft_reduceSegments_uint8_ranked_int_keyer_uint8_earliest_fast", Conditions: weftList48},
+				{Entry: "weft_reduceSegments_uint8_ranked_int_keyer_uint8_earliest_fast_narrow", Conditions: weftList44},
+				{Entry: "weft_reduceSegments_uint8_ranked_int_keyer_uint8_earliest_fast", Conditions: weftList45},
 				{Entry: "weft_reduceSegments_uint8_ranked_int_keyer_uint8_earliest_plain"},
 				{Entry: "weft_reduceSegments_uint8_ranked_int_keyer_uint8_earliest"},
 			},
-			Steps: weftList49,
+			Steps: weftList46,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 144},
 			},
@@ -2875,7 +2875,7 @@ func weftRegister_reduceSegments() {
 			},
 			ParamBytes: 152,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList46,
+			Sites:      weftList43,
 		},
 		PTX:    weftCode_reduceSegments(10),
 		Origin: weftOrigin(71),
@@ -2885,22 +2885,22 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[uint8, uint8, uint8, itself[uint8], Add[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8_fast_narrow_deep", Conditions: weftList40},
-				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8_fast_narrow", Conditions: weftList41},
-				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8_fast_deep", Conditions: weftList42},
-				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8_fast", Conditions: weftList43},
+				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8_fast_narrow_deep", Conditions: weftList37},
+				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8_fast_narrow", Conditions: weftList38},
+				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8_fast_deep", Conditions: weftList39},
+				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8_fast", Conditions: weftList40},
 				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8_plain"},
 				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8"},
 			},
-			Steps: weftList44,
+			Steps: weftList41,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 136},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList45,
+			Params:     weftList42,
 			ParamBytes: 144,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList46,
+			Sites:      weftList43,
 		},
 		PTX:    weftCode_reduceSegments(11),
 		Origin: weftOrigin(72),
@@ -2931,20 +2931,20 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[float32, float32, itself[float32], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_float32_float32_itself_float32_Add_float32_fast_narrow", Conditions: weftList50},
+				{Entry: "weft_reduceSpans_float32_float32_itself_float32_Add_float32_fast_narrow", Conditions: weftList47},
 				{Entry: "weft_reduceSpans_float32_float32_itself_float32_Add_float32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 16}}},
 				{Entry: "weft_reduceSpans_float32_float32_itself_float32_Add_float32_plain"},
 				{Entry: "weft_reduceSpans_float32_float32_itself_float32_Add_float32"},
 			},
-			Steps: weftList51,
+			Steps: weftList48,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 112},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList52,
+			Params:     weftList49,
 			ParamBytes: 120,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList53,
+			Sites:      weftList50,
 		},
 		PTX:    weftCode_reduceSpans(0),
 		Origin: weftOrigin(73),
@@ -2954,22 +2954,22 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[float64, float64, itself[float64], Add[float64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64_fast_narrow_deep", Conditions: weftList54},
-				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64_fast_narrow", Conditions: weftList55},
-				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64_fast_deep", Conditions: weftList56},
+				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64_fast_narrow_deep", Conditions: weftList51},
+				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64_fast_narrow", Conditions: weftList52},
+				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64_fast_deep", Conditions: weftList53},
 				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 13, 0, 16}}},
 				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64_plain"},
 				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64"},
 			},
-			Steps: weftList57,
+			Steps: weftList54,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 112},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList52,
+			Params:     weftList49,
 			ParamBytes: 120,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList53,
+			Sites:      weftList50,
 		},
 		PTX:    weftCode_reduceSpans(1),
 		Origin: weftOrigin(74),
@@ -2979,20 +2979,20 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[gpu.BFloat16, float32, halves[gpu.BFloat16], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_flo_fast_narrow", Conditions: weftList58},
+				{Entry: "weft_reduceSpans_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_flo_fast_narrow", Conditions: weftList55},
 				{Entry: "weft_reduceSpans_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_flo_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 8}}},
 				{Entry: "weft_reduceSpans_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_flo_plain"},
 				{Entry: "weft_reduceSpans_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_flo"},
 			},
-			Steps: weftList51,
+			Steps: weftList48,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 112},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList52,
+			Params:     weftList49,
 			ParamBytes: 120,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList53,
+			Sites:      weftList50,
 		},
 		PTX:    weftCode_reduceSpans(2),
 		Origin: weftOrigin(75),
@@ -3002,20 +3002,20 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[gpu.Float16, float32, halves[gpu.Float16], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_gpu_Float16_float32_halves_gpu_Float16_Add_float_fast_narrow", Conditions: weftList58},
+				{Entry: "weft_reduceSpans_gpu_Float16_float32_halves_gpu_Float16_Add_float_fast_narrow", Conditions: weftList55},
 				{Entry: "weft_reduceSpans_gpu_Float16_float32_halves_gpu_Float16_Add_float_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 8}}},
 				{Entry: "weft_reduceSpans_gpu_Float16_float32_halves_gpu_Float16_Add_float_plain"},
 				{Entry: "weft_reduceSpans_gpu_Float16_float32_halves_gpu_Float16_Add_float"},
 			},
-			Steps: weftList51,
+			Steps: weftList48,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 112},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList52,
+			Params:     weftList49,
 			ParamBytes: 120,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList53,
+			Sites:      weftList50,
 		},
 		PTX:    weftCode_reduceSpans(3),
 		Origin: weftOrigin(76),
@@ -3025,12 +3025,12 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[uint16, ranked, keyer[uint16], earliest]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_uint16_ranked_keyer_uint16_earliest_fast_narrow", Conditions: weftList50},
+				{Entry: "weft_reduceSpans_uint16_ranked_keyer_uint16_earliest_fast_narrow", Conditions: weftList47},
 				{Entry: "weft_reduceSpans_uint16_ranked_keyer_uint16_earliest_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 16}}},
 				{Entry: "weft_reduceSpans_uint16_ranked_keyer_uint16_earliest_plain"},
 				{Entry: "weft_reduceSpans_uint16_ranked_keyer_uint16_earliest"},
 			},
-			Steps: weftList59,
+			Steps: weftList56,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 120},
 			},
@@ -3046,7 +3046,7 @@ func weftRegister_reduceSpans() {
 			},
 			ParamBytes: 128,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList53,
+			Sites:      weftList50,
 		},
 		PTX:    weftCode_reduceSpans(4),
 		Origin: weftOrigin(77),
@@ -3056,20 +3056,20 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[uint16, uint16, itself[uint16], Add[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_uint16_uint16_itself_uint16_Add_uint16_fast_narrow", Conditions: weftList58},
+				{Entry: "weft_reduceSpans_uint16_uint16_itself_uint16_Add_uint16_fast_narrow", Conditions: weftList55},
 				{Entry: "weft_reduceSpans_uint16_uint16_itself_uint16_Add_uint16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 8}}},
 				{Entry: "weft_reduceSpans_uint16_uint16_itself_uint16_Add_uint16_plain"},
 				{Entry: "weft_reduceSpans_uint16_uint16_itself_uint16_Add_uint16"},
 			},
-			Steps: weftList51,
+			Steps: weftList48,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 112},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList52,
+			Params:     weftList49,
 			ParamBytes: 120,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList53,
+			Sites:      weftList50,
 		},
 		PTX:    weftCode_reduceSpans(5),
 		Origin: weftOrigin(78),
@@ -3079,12 +3079,12 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[uint32, ranked, keyer[uint32], earliest]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_uint32_ranked_keyer_uint32_earliest_fast_narrow", Conditions: weftList50},
+				{Entry: "weft_reduceSpans_uint32_ranked_keyer_uint32_earliest_fast_narrow", Conditions: weftList47},
 				{Entry: "weft_reduceSpans_uint32_ranked_keyer_uint32_earliest_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 16}}},
 				{Entry: "weft_reduceSpans_uint32_ranked_keyer_uint32_earliest_plain"},
 				{Entry: "weft_reduceSpans_uint32_ranked_keyer_uint32_earliest"},
 			},
-			Steps: weftList59,
+			Steps: weftList56,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 128},
 			},
@@ -3100,7 +3100,7 @@ func weftRegister_reduceSpans() {
 			},
 			ParamBytes: 136,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList53,
+			Sites:      weftList50,
 		},
 		PTX:    weftCode_reduceSpans(6),
 		Origin: weftOrigin(79),
@@ -3110,20 +3110,20 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[uint32, uint32, itself[uint32], Add[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_uint32_uint32_itself_uint32_Add_uint32_fast_narrow", Conditions: weftList50},
+				{Entry: "weft_reduceSpans_uint32_uint32_itself_uint32_Add_uint32_fast_narrow", Conditions: weftList47},
 				{Entry: "weft_reduceSpans_uint32_uint32_itself_uint32_Add_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 16}}},
 				{Entry: "weft_reduceSpans_uint32_uint32_itself_uint32_Add_uint32_plain"},
 				{Entry: "weft_reduceSpans_uint32_uint32_itself_uint32_Add_uint32"},
 			},
-			Steps: weftList51,
+			Steps: weftList48,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 112},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList52,
+			Params:     weftList49,
 			ParamBytes: 120,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList53,
+			Sites:      weftList50,
 		},
 		PTX:    weftCode_reduceSpans(7),
 		Origin: weftOrigin(80),
@@ -3133,12 +3133,12 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[uint64, ranked, keyer[uint64], earliest]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_uint64_ranked_keyer_uint64_earliest_fast_narrow", Conditions: weftList50},
+				{Entry: "weft_reduceSpans_uint64_ranked_keyer_uint64_earliest_fast_narrow", Conditions: weftList47},
 				{Entry: "weft_reduceSpans_uint64_ranked_keyer_uint64_earliest_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 16}}},
 				{Entry: "weft_reduceSpans_uint64_ranked_keyer_uint64_earliest_plain"},
 				{Entry: "weft_reduceSpans_uint64_ranked_keyer_uint64_earliest"},
 			},
-			Steps: weftList59,
+			Steps: weftList56,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 144},
 			},
@@ -3154,7 +3154,7 @@ func weftRegister_reduceSpans() {
 			},
 			ParamBytes: 152,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList53,
+			Sites:      weftList50,
 		},
 		PTX:    weftCode_reduceSpans(8),
 		Origin: weftOrigin(81),
@@ -3164,22 +3164,22 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[uint64, uint64, itself[uint64], Add[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64_fast_narrow_deep", Conditions: weftList54},
-				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64_fast_narrow", Conditions: weftList55},
-				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64_fast_deep", Conditions: weftList56},
+				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64_fast_narrow_deep", Conditions: weftList51},
+				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64_fast_narrow", Conditions: weftList52},
+				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64_fast_deep", Conditions: weftList53},
 				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 13, 0, 16}}},
 				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64_plain"},
 				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64"},
 			},
-			Steps: weftList57,
+			Steps: weftList54,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 112},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList52,
+			Params:     weftList49,
 			ParamBytes: 120,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList53,
+			Sites:      weftList50,
 		},
 		PTX:    weftCode_reduceSpans(9),
 		Origin: weftOrigin(82),
@@ -3189,12 +3189,12 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[uint8, ranked, keyer[uint8], earliest]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_uint8_ranked_keyer_uint8_earliest_fast_narrow", Conditions: weftList50},
+				{Entry: "weft_reduceSpans_uint8_ranked_keyer_uint8_earliest_fast_narrow", Conditions: weftList47},
 				{Entry: "weft_reduceSpans_uint8_ranked_keyer_uint8_earliest_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 16}}},
 				{Entry: "weft_reduceSpans_uint8_ranked_keyer_uint8_earliest_plain"},
 				{Entry: "weft_reduceSpans_uint8_ranked_keyer_uint8_earliest"},
 			},
-			Steps: weftList59,
+			Steps: weftList56,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 120},
 			},
@@ -3210,7 +3210,7 @@ func weftRegister_reduceSpans() {
 			},
 			ParamBytes: 128,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList53,
+			Sites:      weftList50,
 		},
 		PTX:    weftCode_reduceSpans(10),
 		Origin: weftOrigin(83),
@@ -3225,15 +3225,15 @@ func weftRegister_reduceSpans() {
 				{Entry: "weft_reduceSpans_uint8_uint8_itself_uint8_Add_uint8_plain"},
 				{Entry: "weft_reduceSpans_uint8_uint8_itself_uint8_Add_uint8"},
 			},
-			Steps: weftList51,
+			Steps: weftList48,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 112},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList52,
+			Params:     weftList49,
 			ParamBytes: 120,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList53,
+			Sites:      weftList50,
 		},
 		PTX:    weftCode_reduceSpans(11),
 		Origin: weftOrigin(84),
@@ -3272,11 +3272,11 @@ func weftRegister_scanSegments() {
 				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList62,
+			Params:      weftList57,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList63,
+			Sites:       weftList58,
 		},
 		PTX:    weftCode_scanSegments(0),
 		Origin: weftOrigin(85),
@@ -3295,11 +3295,11 @@ func weftRegister_scanSegments() {
 				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList65,
+			Params:      weftList59,
 			ParamBytes:  160,
 			SharedBytes: 656,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList66,
+			Sites:       weftList60,
 		},
 		PTX:    weftCode_scanSegments(1),
 		Origin: weftOrigin(86),
@@ -3318,11 +3318,11 @@ func weftRegister_scanSegments() {
 				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList62,
+			Params:      weftList57,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList63,
+			Sites:       weftList58,
 		},
 		PTX:    weftCode_scanSegments(2),
 		Origin: weftOrigin(87),
@@ -3341,11 +3341,11 @@ func weftRegister_scanSegments() {
 				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList62,
+			Params:      weftList57,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList63,
+			Sites:       weftList58,
 		},
 		PTX:    weftCode_scanSegments(3),
 		Origin: weftOrigin(88),
@@ -3364,11 +3364,11 @@ func weftRegister_scanSegments() {
 				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList62,
+			Params:      weftList57,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList63,
+			Sites:       weftList58,
 		},
 		PTX:    weftCode_scanSegments(4),
 		Origin: weftOrigin(89),
@@ -3387,11 +3387,11 @@ func weftRegister_scanSegments() {
 				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList62,
+			Params:      weftList57,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList63,
+			Sites:       weftList58,
 		},
 		PTX:    weftCode_scanSegments(5),
 		Origin: weftOrigin(90),
@@ -3410,11 +3410,11 @@ func weftRegister_scanSegments() {
 				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList65,
+			Params:      weftList59,
 			ParamBytes:  160,
 			SharedBytes: 656,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList66,
+			Sites:       weftList60,
 		},
 		PTX:    weftCode_scanSegments(6),
 		Origin: weftOrigin(91),
@@ -3433,11 +3433,11 @@ func weftRegister_scanSegments() {
 				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList62,
+			Params:      weftList57,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList63,
+			Sites:       weftList58,
 		},
 		PTX:    weftCode_scanSegments(7),
 		Origin: weftOrigin(92),
@@ -3463,17 +3463,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[float32, Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_float32_Add_float32_fast", Conditions: weftList69},
+				{Entry: "weft_scanTiles_float32_Add_float32_fast", Conditions: weftList61},
 				{Entry: "weft_scanTiles_float32_Add_float32_plain"},
 				{Entry: "weft_scanTiles_float32_Add_float32"},
 			},
-			Steps:       weftList70,
+			Steps:       weftList62,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList71,
+			Params:      weftList63,
 			ParamBytes:  120,
 			SharedBytes: 176,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList72,
+			Sites:       weftList64,
 		},
 		PTX:    weftCode_scanTiles(0),
 		Origin: weftOrigin(93),
@@ -3483,17 +3483,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[float64, Add[float64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_float64_Add_float64_fast", Conditions: weftList73},
+				{Entry: "weft_scanTiles_float64_Add_float64_fast", Conditions: weftList65},
 				{Entry: "weft_scanTiles_float64_Add_float64_plain"},
 				{Entry: "weft_scanTiles_float64_Add_float64"},
 			},
-			Steps:       weftList74,
+			Steps:       weftList66,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList71,
+			Params:      weftList63,
 			ParamBytes:  120,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList75,
+			Sites:       weftList67,
 		},
 		PTX:    weftCode_scanTiles(1),
 		Origin: weftOrigin(94),
@@ -3503,17 +3503,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[uint16, Add[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_uint16_Add_uint16_fast", Conditions: weftList67},
+				{Entry: "weft_scanTiles_uint16_Add_uint16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483711}, {1, 5, 0, 8}, {1, 6, 0, 8}}},
 				{Entry: "weft_scanTiles_uint16_Add_uint16_plain"},
 				{Entry: "weft_scanTiles_uint16_Add_uint16"},
 			},
-			Steps:       weftList70,
+			Steps:       weftList62,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList76,
+			Params:      weftList68,
 			ParamBytes:  120,
 			SharedBytes: 96,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList77,
+			Sites:       weftList69,
 		},
 		PTX:    weftCode_scanTiles(2),
 		Origin: weftOrigin(95),
@@ -3523,17 +3523,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[uint32, Add[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_uint32_Add_uint32_fast", Conditions: weftList69},
+				{Entry: "weft_scanTiles_uint32_Add_uint32_fast", Conditions: weftList61},
 				{Entry: "weft_scanTiles_uint32_Add_uint32_plain"},
 				{Entry: "weft_scanTiles_uint32_Add_uint32"},
 			},
-			Steps:       weftList70,
+			Steps:       weftList62,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList71,
+			Params:      weftList63,
 			ParamBytes:  120,
 			SharedBytes: 176,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList72,
+			Sites:       weftList64,
 		},
 		PTX:    weftCode_scanTiles(3),
 		Origin: weftOrigin(96),
@@ -3543,17 +3543,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[uint64, Add[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_uint64_Add_uint64_fast", Conditions: weftList73},
+				{Entry: "weft_scanTiles_uint64_Add_uint64_fast", Conditions: weftList65},
 				{Entry: "weft_scanTiles_uint64_Add_uint64_plain"},
 				{Entry: "weft_scanTiles_uint64_Add_uint64"},
 			},
-			Steps:       weftList74,
+			Steps:       weftList66,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList71,
+			Params:      weftList63,
 			ParamBytes:  120,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList75,
+			Sites:       weftList67,
 		},
 		PTX:    weftCode_scanTiles(4),
 		Origin: weftOrigin(97),
@@ -3563,17 +3563,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[uint8, Add[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_uint8_Add_uint8_fast", Conditions: weftList68},
+				{Entry: "weft_scanTiles_uint8_Add_uint8_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483775}, {1, 5, 0, 4}, {1, 6, 0, 4}}},
 				{Entry: "weft_scanTiles_uint8_Add_uint8_plain"},
 				{Entry: "weft_scanTiles_uint8_Add_uint8"},
 			},
-			Steps:       weftList70,
+			Steps:       weftList62,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList76,
+			Params:      weftList68,
 			ParamBytes:  120,
 			SharedBytes: 64,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList77,
+			Sites:       weftList69,
 		},
 		PTX:    weftCode_scanTiles(5),
 		Origin: weftOrigin(98),
@@ -3602,12 +3602,12 @@ func weftRegister_selectSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "selectSpans[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_selectSpans_uint16_fast_narrow", Conditions: weftList78},
+				{Entry: "weft_selectSpans_uint16_fast_narrow", Conditions: weftList70},
 				{Entry: "weft_selectSpans_uint16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 6, 0, -2147483647}}},
 				{Entry: "weft_selectSpans_uint16_plain"},
 				{Entry: "weft_selectSpans_uint16"},
 			},
-			Steps: weftList79,
+			Steps: weftList71,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 152},
 				{Step: 6, Offset: 160},
@@ -3627,7 +3627,7 @@ func weftRegister_selectSpans() {
 			ParamBytes:  168,
 			SharedBytes: 1424,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList80,
+			Sites:       weftList72,
 		},
 		PTX:    weftCode_selectSpans(0),
 		Origin: weftOrigin(99),
@@ -3637,12 +3637,12 @@ func weftRegister_selectSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "selectSpans[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_selectSpans_uint32_fast_narrow", Conditions: weftList78},
+				{Entry: "weft_selectSpans_uint32_fast_narrow", Conditions: weftList70},
 				{Entry: "weft_selectSpans_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 6, 0, -2147483647}}},
 				{Entry: "weft_selectSpans_uint32_plain"},
 				{Entry: "weft_selectSpans_uint32"},
 			},
-			Steps: weftList79,
+			Steps: weftList71,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 160},
 				{Step: 6, Offset: 168},
@@ -3662,7 +3662,7 @@ func weftRegister_selectSpans() {
 			ParamBytes:  176,
 			SharedBytes: 1424,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList80,
+			Sites:       weftList72,
 		},
 		PTX:    weftCode_selectSpans(1),
 		Origin: weftOrigin(100),
@@ -3672,12 +3672,12 @@ func weftRegister_selectSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "selectSpans[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_selectSpans_uint64_fast_narrow", Conditions: weftList78},
+				{Entry: "weft_selectSpans_uint64_fast_narrow", Conditions: weftList70},
 				{Entry: "weft_selectSpans_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 6, 0, -2147483647}}},
 				{Entry: "weft_selectSpans_uint64_plain"},
 				{Entry: "weft_selectSpans_uint64"},
 			},
-			Steps: weftList79,
+			Steps: weftList71,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 176},
 				{Step: 6, Offset: 184},
@@ -3697,7 +3697,7 @@ func weftRegister_selectSpans() {
 			ParamBytes:  192,
 			SharedBytes: 1424,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList80,
+			Sites:       weftList72,
 		},
 		PTX:    weftCode_selectSpans(2),
 		Origin: weftOrigin(101),
@@ -3707,12 +3707,12 @@ func weftRegister_selectSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "selectSpans[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_selectSpans_uint8_fast_narrow", Conditions: weftList78},
+				{Entry: "weft_selectSpans_uint8_fast_narrow", Conditions: weftList70},
 				{Entry: "weft_selectSpans_uint8_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 6, 0, -2147483647}}},
 				{Entry: "weft_selectSpans_uint8_plain"},
 				{Entry: "weft_selectSpans_uint8"},
 			},
-			Steps: weftList79,
+			Steps: weftList71,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 152},
 				{Step: 6, Offset: 160},
@@ -3732,7 +3732,7 @@ func weftRegister_selectSpans() {
 			ParamBytes:  168,
 			SharedBytes: 1424,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList80,
+			Sites:       weftList72,
 		},
 		PTX:    weftCode_selectSpans(3),
 		Origin: weftOrigin(102),
@@ -3763,17 +3763,17 @@ func weftRegister_sortTiles() {
 				{Entry: "weft_sortTiles_keyed_uint32_byKey_uint32_plain"},
 				{Entry: "weft_sortTiles_keyed_uint32_byKey_uint32"},
 			},
-			Steps: weftList81,
+			Steps: weftList73,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 27, Offset: 96},
 				{Step: 28, Offset: 104},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList82,
+			Params:      weftList74,
 			ParamBytes:  112,
 			SharedBytes: 15376,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList83,
+			Sites:       weftList75,
 		},
 		PTX:    weftCode_sortTiles(0),
 		Origin: weftOrigin(103),
@@ -3787,17 +3787,17 @@ func weftRegister_sortTiles() {
 				{Entry: "weft_sortTiles_keyed_uint64_byKey_uint64_plain"},
 				{Entry: "weft_sortTiles_keyed_uint64_byKey_uint64"},
 			},
-			Steps: weftList81,
+			Steps: weftList73,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 27, Offset: 96},
 				{Step: 28, Offset: 104},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList82,
+			Params:      weftList74,
 			ParamBytes:  112,
 			SharedBytes: 29712,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList83,
+			Sites:       weftList75,
 		},
 		PTX:    weftCode_sortTiles(1),
 		Origin: weftOrigin(104),
@@ -3827,7 +3827,7 @@ func weftRegister_steps() {
 			Steps:      []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 22, 0}, {8, 3, 4}, {0, 23, 0}, {6, 5, 6}, {0, 0, 0}},
 			Watch:      72,
 			Work:       7,
-			Params:     weftList84,
+			Params:     weftList76,
 			ParamBytes: 80,
 		},
 		PTX:    weftCode_steps(0),
@@ -3846,7 +3846,7 @@ func weftRegister_steps() {
 			Steps:      []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 31, 0}, {8, 3, 4}, {0, 32, 0}, {6, 5, 6}, {0, 0, 0}},
 			Watch:      80,
 			Work:       7,
-			Params:     weftList85,
+			Params:     weftList77,
 			ParamBytes: 88,
 		},
 		PTX:    weftCode_steps(1),
@@ -3862,7 +3862,7 @@ func weftRegister_steps() {
 				{Entry: "weft_steps_uint16_plain"},
 				{Entry: "weft_steps_uint16"},
 			},
-			Steps: weftList86,
+			Steps: weftList78,
 			Watch: 72,
 			Work:  7,
 			Params: []cudaimpl.Param{
@@ -3885,10 +3885,10 @@ func weftRegister_steps() {
 				{Entry: "weft_steps_uint32_plain"},
 				{Entry: "weft_steps_uint32"},
 			},
-			Steps:      weftList86,
+			Steps:      weftList78,
 			Watch:      72,
 			Work:       7,
-			Params:     weftList84,
+			Params:     weftList76,
 			ParamBytes: 80,
 		},
 		PTX:    weftCode_steps(3),
@@ -3904,10 +3904,10 @@ func weftRegister_steps() {
 				{Entry: "weft_steps_uint64_plain"},
 				{Entry: "weft_steps_uint64"},
 			},
-			Steps:      weftList86,
+			Steps:      weftList78,
 			Watch:      80,
 			Work:       7,
-			Params:     weftList85,
+			Params:     weftList77,
 			ParamBytes: 88,
 		},
 		PTX:    weftCode_steps(4),
@@ -3923,7 +3923,7 @@ func weftRegister_steps() {
 				{Entry: "weft_steps_uint8_plain"},
 				{Entry: "weft_steps_uint8"},
 			},
-			Steps: weftList86,
+			Steps: weftList78,
 			Watch: 72,
 			Work:  7,
 			Params: []cudaimpl.Param{
@@ -3968,11 +3968,11 @@ func weftRegister_sumTiles() {
 			Watch:       96,
 			Work:        13,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList87,
+			Params:      weftList79,
 			ParamBytes:  104,
 			SharedBytes: 64,
 			Uses:        cudaimpl.Barriers | cudaimpl.Dependent,
-			Sites:       weftList38,
+			Sites:       weftList35,
 		},
 		PTX:    weftCode_sumTiles(0),
 		Origin: weftOrigin(111),
@@ -3982,7 +3982,7 @@ func weftRegister_sumTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "sumTiles[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_sumTiles_uint32_fast_narrow", Conditions: weftList88},
+				{Entry: "weft_sumTiles_uint32_fast_narrow", Conditions: weftList80},
 				{Entry: "weft_sumTiles_uint32_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}}},
 				{Entry: "weft_sumTiles_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}}},
 				{Entry: "weft_sumTiles_uint32_plain"},
@@ -3992,11 +3992,11 @@ func weftRegister_sumTiles() {
 			Watch:       96,
 			Work:        16,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList87,
+			Params:      weftList79,
 			ParamBytes:  104,
 			SharedBytes: 128,
 			Uses:        cudaimpl.Barriers | cudaimpl.Dependent,
-			Sites:       weftList38,
+			Sites:       weftList35,
 		},
 		PTX:    weftCode_sumTiles(1),
 		Origin: weftOrigin(112),
@@ -4006,7 +4006,7 @@ func weftRegister_sumTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "sumTiles[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_sumTiles_uint64_fast_narrow", Conditions: weftList88},
+				{Entry: "weft_sumTiles_uint64_fast_narrow", Conditions: weftList80},
 				{Entry: "weft_sumTiles_uint64_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}}},
 				{Entry: "weft_sumTiles_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}}},
 				{Entry: "weft_sumTiles_uint64_plain"},
@@ -4016,11 +4016,11 @@ func weftRegister_sumTiles() {
 			Watch:       96,
 			Work:        16,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList87,
+			Params:      weftList79,
 			ParamBytes:  104,
 			SharedBytes: 256,
 			Uses:        cudaimpl.Barriers | cudaimpl.Dependent,
-			Sites:       weftList38,
+			Sites:       weftList35,
 		},
 		PTX:    weftCode_sumTiles(2),
 		Origin: weftOrigin(113),
@@ -4040,11 +4040,11 @@ func weftRegister_sumTiles() {
 			Watch:       96,
 			Work:        13,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList87,
+			Params:      weftList79,
 			ParamBytes:  104,
 			SharedBytes: 32,
 			Uses:        cudaimpl.Barriers | cudaimpl.Dependent,
-			Sites:       weftList38,
+			Sites:       weftList35,
 		},
 		PTX:    weftCode_sumTiles(3),
 		Origin: weftOrigin(114),
@@ -4615,11 +4615,7 @@ var weftList3 = []cudaimpl.Step{{3, 0, 0}, {0, 8, 0}, {8, 0, 1}, {0, 256, 0}, {8
 
 var weftList4 = []cudaimpl.Site{{weftText3, weftLine8, 0, weftText1, "ii"}, {weftText3, weftLine8, 0, weftText2, "ii"}, {weftText3, weftLine9, 0, weftText1, "ii"}, {weftText3, weftLine9, 0, weftText2, "ii"}}
 
-var weftList5 = []cudaimpl.Condition{{0, 7, 5, 1}, {0, 8, 9, 1}, {0, 16, 5, 481}, {0, 19, 5, 1}, {0, 8, 20, 1}, {0, 2, 8, -2147483648}}
-
-var weftList6 = []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {0, -1, 0}, {6, 2, 3}, {1, 88, 8}, {6, 5, 3}, {10, 4, 6}, {0, 0, 0}, {1, 112, 8}, {9, 5, 1}, {8, 10, 1}, {0, 3615, 0}, {6, 11, 12}, {0, -481, 0}, {6, 5, 14}, {10, 13, 15}, {0, 4095, 0}, {6, 11, 17}, {10, 18, 6}, {1, 56, 8}}
-
-var weftList7 = []cudaimpl.Param{
+var weftList5 = []cudaimpl.Param{
 	{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -4628,13 +4624,11 @@ var weftList7 = []cudaimpl.Param{
 	{Name: "words", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList8 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine11, 0, weftText1, "ii"}, {weftText14, weftLine11, 0, weftText2, "ii"}, {weftText14, weftLine12, 0, weftText1, "ii"}, {weftText14, weftLine12, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}, {weftText15, weftLine14, 0, weftText1, "ii"}, {weftText15, weftLine14, 0, weftText2, "ii"}, {weftText15, weftLine15, 0, weftText1, "ii"}, {weftText15, weftLine15, 0, weftText2, "ii"}}
+var weftList6 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine11, 0, weftText1, "ii"}, {weftText14, weftLine11, 0, weftText2, "ii"}, {weftText14, weftLine12, 0, weftText1, "ii"}, {weftText14, weftLine12, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}, {weftText15, weftLine14, 0, weftText1, "ii"}, {weftText15, weftLine14, 0, weftText2, "ii"}, {weftText15, weftLine15, 0, weftText1, "ii"}, {weftText15, weftLine15, 0, weftText2, "ii"}}
 
-var weftList9 = []cudaimpl.Condition{{0, 7, 5, 1}, {0, 8, 9, 1}, {0, 8, 10, 1}, {0, 2, 8, -2147483648}}
+var weftList7 = []cudaimpl.Condition{{0, 8, 5, 1}, {0, 9, 10, 1}, {0, 9, 11, 1}, {0, 2, 9, -2147483711}}
 
-var weftList10 = []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {0, -1, 0}, {6, 2, 3}, {1, 88, 8}, {6, 5, 3}, {10, 4, 6}, {0, 0, 0}, {1, 112, 8}, {1, 56, 8}}
-
-var weftList11 = []cudaimpl.Param{
+var weftList8 = []cudaimpl.Param{
 	{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -4643,13 +4637,13 @@ var weftList11 = []cudaimpl.Param{
 	{Name: "words", Kind: cudaimpl.SliceParam, Offset: 112, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList12 = []cudaimpl.Condition{{0, 8, 5, 1}, {0, 9, 10, 1}, {0, 9, 11, 1}, {0, 2, 9, -2147483679}}
+var weftList9 = []cudaimpl.Condition{{0, 8, 5, 1}, {0, 9, 10, 1}, {0, 9, 11, 1}, {0, 2, 9, -2147483679}}
 
-var weftList13 = []cudaimpl.Condition{{0, 8, 5, 1}, {0, 9, 10, 1}, {0, 17, 5, 481}, {0, 20, 5, 1}, {0, 9, 21, 1}, {0, 2, 9, -2147483663}}
+var weftList10 = []cudaimpl.Condition{{0, 8, 5, 1}, {0, 9, 10, 1}, {0, 17, 5, 481}, {0, 20, 5, 1}, {0, 9, 21, 1}, {0, 2, 9, -2147483663}}
 
-var weftList14 = []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {0, -16, 0}, {6, 2, 3}, {1, 88, 8}, {0, -1, 0}, {6, 5, 6}, {10, 4, 7}, {0, 0, 0}, {1, 136, 8}, {9, 5, 1}, {8, 11, 1}, {0, 3615, 0}, {6, 12, 13}, {0, -481, 0}, {6, 5, 15}, {10, 14, 16}, {0, 4095, 0}, {6, 12, 18}, {10, 19, 7}, {1, 56, 8}}
+var weftList11 = []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {0, -16, 0}, {6, 2, 3}, {1, 88, 8}, {0, -1, 0}, {6, 5, 6}, {10, 4, 7}, {0, 0, 0}, {1, 136, 8}, {9, 5, 1}, {8, 11, 1}, {0, 3615, 0}, {6, 12, 13}, {0, -481, 0}, {6, 5, 15}, {10, 14, 16}, {0, 4095, 0}, {6, 12, 18}, {10, 19, 7}, {1, 56, 8}}
 
-var weftList15 = []cudaimpl.Param{
+var weftList12 = []cudaimpl.Param{
 	{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -4658,7 +4652,7 @@ var weftList15 = []cudaimpl.Param{
 	{Name: "words", Kind: cudaimpl.SliceParam, Offset: 128, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList16 = []cudaimpl.Param{
+var weftList13 = []cudaimpl.Param{
 	{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -4667,22 +4661,26 @@ var weftList16 = []cudaimpl.Param{
 	{Name: "words", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList17 = []cudaimpl.Step{{1, 56, 8}, {1, 72, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 3}, {0, 35, 0}, {8, 4, 5}, {0, 37, 0}, {6, 6, 7}, {0, 0, 0}}
+var weftList14 = []cudaimpl.Condition{{0, 8, 5, 1}, {0, 9, 10, 1}, {0, 9, 11, 1}, {0, 2, 9, -2147483775}}
 
-var weftList18 = []cudaimpl.Param{
+var weftList15 = []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {0, -128, 0}, {6, 2, 3}, {1, 88, 8}, {0, -1, 0}, {6, 5, 6}, {10, 4, 7}, {0, 0, 0}, {1, 112, 8}, {1, 56, 8}}
+
+var weftList16 = []cudaimpl.Step{{1, 56, 8}, {1, 72, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 3}, {0, 35, 0}, {8, 4, 5}, {0, 37, 0}, {6, 6, 7}, {0, 0, 0}}
+
+var weftList17 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
 	{Name: "f", Offset: 81},
 }
 
-var weftList19 = []cudaimpl.Site{{weftText16, weftLine16, 0, weftText6, "ii"}, {weftText16, weftLine16, 0, weftText7, "ii"}}
+var weftList18 = []cudaimpl.Site{{weftText16, weftLine16, 0, weftText6, "ii"}, {weftText16, weftLine16, 0, weftText7, "ii"}}
 
-var weftList20 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 3, 1}, {0, 2, 4, 0}, {0, 10, 0, -1048576}}
+var weftList19 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 3, 1}, {0, 2, 4, 0}, {0, 10, 0, -1048576}}
 
-var weftList21 = []cudaimpl.Step{{0, 0, 0}, {1, 120, 8}, {1, 72, 8}, {1, 104, 8}, {1, 56, 8}, {12, 0, 0}, {9, 2, 5}, {0, 87, 0}, {8, 6, 7}, {0, 105, 0}, {6, 8, 9}}
+var weftList20 = []cudaimpl.Step{{0, 0, 0}, {1, 120, 8}, {1, 72, 8}, {1, 104, 8}, {1, 56, 8}, {12, 0, 0}, {9, 2, 5}, {0, 87, 0}, {8, 6, 7}, {0, 105, 0}, {6, 8, 9}}
 
-var weftList22 = []cudaimpl.Param{
+var weftList21 = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "lengths", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -4690,17 +4688,17 @@ var weftList22 = []cudaimpl.Param{
 	{Name: "count", Kind: cudaimpl.SliceParam, Offset: 112, Size: 16, Reads: true},
 }
 
-var weftList23 = []cudaimpl.Site{{weftText17, weftLine17, 0, weftText1, "ii"}, {weftText17, weftLine17, 0, weftText2, "ii"}, {weftText17, weftLine18, 0, weftText1, "ii"}, {weftText17, weftLine18, 0, weftText2, "ii"}, {weftText17, weftLine19, 0, weftText1, "ii"}, {weftText17, weftLine19, 0, weftText2, "ii"}}
+var weftList22 = []cudaimpl.Site{{weftText17, weftLine17, 0, weftText1, "ii"}, {weftText17, weftLine17, 0, weftText2, "ii"}, {weftText17, weftLine18, 0, weftText1, "ii"}, {weftText17, weftLine18, 0, weftText2, "ii"}, {weftText17, weftLine19, 0, weftText1, "ii"}, {weftText17, weftLine19, 0, weftText2, "ii"}}
 
-var weftList24 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, -1, 0}, {6, 2, 3}, {1, 104, 8}, {0, 1791, 0}, {6, 5, 6}, {0, 1792, 0}, {9, 7, 8}, {0, 1, 0}, {11, 9, 10}, {9, 4, 11}, {8, 12, 5}, {1, 64, 8}, {1, 48, 8}, {0, 613566757, 0}, {8, 5, 16}, {0, 1098898061787, 0}, {6, 17, 18}, {0, 4294967296, 0}, {9, 19, 20}, {7, 5, 21}, {6, 22, 6}, {0, 2, 0}, {9, 23, 24}, {6, 25, 21}, {0, 1024, 0}, {9, 26, 27}, {11, 28, 10}, {1, 112, 8}, {8, 30, 24}, {11, 31, 10}}
+var weftList23 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, -1, 0}, {6, 2, 3}, {1, 104, 8}, {0, 1791, 0}, {6, 5, 6}, {0, 1792, 0}, {9, 7, 8}, {0, 1, 0}, {11, 9, 10}, {9, 4, 11}, {8, 12, 5}, {1, 64, 8}, {1, 48, 8}, {0, 613566757, 0}, {8, 5, 16}, {0, 1098898061787, 0}, {6, 17, 18}, {0, 4294967296, 0}, {9, 19, 20}, {7, 5, 21}, {6, 22, 6}, {0, 2, 0}, {9, 23, 24}, {6, 25, 21}, {0, 1024, 0}, {9, 26, 27}, {11, 28, 10}, {1, 112, 8}, {8, 30, 24}, {11, 31, 10}}
 
-var weftList25 = []cudaimpl.Reciprocal{
+var weftList24 = []cudaimpl.Reciprocal{
 	{Step: 29, Offset: 120},
 	{Step: 32, Offset: 128},
 	{Step: 1, Offset: 136},
 }
 
-var weftList26 = []cudaimpl.Param{
+var weftList25 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "offsets", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -4710,17 +4708,13 @@ var weftList26 = []cudaimpl.Param{
 	{Name: "c", Offset: 120},
 }
 
-var weftList27 = []cudaimpl.Site{{weftText18, weftLine20, 0, weftText4, "ii"}, {weftText18, weftLine20, 0, weftText5, "ii"}, {weftText8, weftLine21, 0, weftText1, "ii"}, {weftText8, weftLine21, 0, weftText2, "ii"}, {weftText18, weftLine22, 0, weftText1, "ii"}, {weftText18, weftLine22, 0, weftText2, "ii"}, {weftText18, weftLine23, 0, weftText6, "ii"}, {weftText18, weftLine23, 0, weftText7, "ii"}, {weftText18, weftLine23, 0, weftText4, "ii"}, {weftText18, weftLine23, 0, weftText5, "ii"}, {weftText18, weftLine24, 0, weftText19, ""}}
+var weftList26 = []cudaimpl.Site{{weftText18, weftLine20, 0, weftText4, "ii"}, {weftText18, weftLine20, 0, weftText5, "ii"}, {weftText8, weftLine21, 0, weftText1, "ii"}, {weftText8, weftLine21, 0, weftText2, "ii"}, {weftText18, weftLine22, 0, weftText1, "ii"}, {weftText18, weftLine22, 0, weftText2, "ii"}, {weftText18, weftLine23, 0, weftText4, "ii"}, {weftText18, weftLine23, 0, weftText5, "ii"}, {weftText18, weftLine24, 0, weftText4, "ii"}, {weftText18, weftLine24, 0, weftText5, "ii"}, {weftText18, weftLine25, 0, weftText1, "ii"}, {weftText18, weftLine25, 0, weftText2, "ii"}, {weftText18, weftLine26, 0, weftText6, "ii"}, {weftText18, weftLine26, 0, weftText7, "ii"}, {weftText18, weftLine26, 0, weftText4, "ii"}, {weftText18, weftLine26, 0, weftText5, "ii"}, {weftText18, weftLine27, 0, weftText19, ""}}
 
-var weftList28 = []cudaimpl.Site{{weftText20, weftLine25, 0, weftText4, "ii"}, {weftText20, weftLine25, 0, weftText5, "ii"}, {weftText20, weftLine26, 0, weftText1, "ii"}, {weftText20, weftLine26, 0, weftText2, "ii"}, {weftText3, weftLine27, 0, weftText1, "ii"}, {weftText3, weftLine27, 0, weftText2, "ii"}, {weftText20, weftLine28, 0, weftText1, "ii"}, {weftText20, weftLine28, 0, weftText2, "ii"}}
+var weftList27 = []cudaimpl.Site{{weftText20, weftLine28, 0, weftText4, "ii"}, {weftText20, weftLine28, 0, weftText5, "ii"}, {weftText20, weftLine29, 0, weftText1, "ii"}, {weftText20, weftLine29, 0, weftText2, "ii"}, {weftText3, weftLine30, 0, weftText1, "ii"}, {weftText3, weftLine30, 0, weftText2, "ii"}, {weftText20, weftLine31, 0, weftText1, "ii"}, {weftText20, weftLine31, 0, weftText2, "ii"}}
 
-var weftList29 = []cudaimpl.Condition{{0, 12, 9, 1}, {0, 2, 13, -8192}, {0, 17, 13, 1}, {0, 6, 9, 0}, {0, 6, 18, -2147475456}, {0, 2, 18, -2146959360}}
+var weftList28 = []cudaimpl.Site{{weftText21, weftLine32, 0, weftText1, "ii"}, {weftText21, weftLine32, 0, weftText2, "ii"}, {weftText20, weftLine28, 0, weftText4, "ii"}, {weftText20, weftLine28, 0, weftText5, "ii"}, {weftText20, weftLine29, 0, weftText1, "ii"}, {weftText20, weftLine29, 0, weftText2, "ii"}, {weftText22, weftLine33, 0, weftText1, "Li"}, {weftText3, weftLine34, 0, weftText4, "ii"}, {weftText3, weftLine34, 0, weftText5, "ii"}, {weftText3, weftLine35, 0, weftText1, "ii"}, {weftText3, weftLine35, 0, weftText2, "ii"}, {weftText3, weftLine36, 0, weftText1, "ii"}, {weftText3, weftLine36, 0, weftText2, "ii"}}
 
-var weftList30 = []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {0, -8192, 0}, {6, 2, 3}, {1, 112, 8}, {8, 4, 5}, {0, 8191, 0}, {6, 6, 7}, {1, 104, 8}, {0, -1, 0}, {6, 9, 10}, {10, 8, 11}, {1, 72, 8}, {0, 524287, 0}, {6, 2, 14}, {6, 13, 10}, {10, 15, 16}, {0, 0, 0}}
-
-var weftList31 = []cudaimpl.Site{{weftText21, weftLine29, 0, weftText1, "ii"}, {weftText21, weftLine29, 0, weftText2, "ii"}, {weftText20, weftLine25, 0, weftText4, "ii"}, {weftText20, weftLine25, 0, weftText5, "ii"}, {weftText20, weftLine26, 0, weftText1, "ii"}, {weftText20, weftLine26, 0, weftText2, "ii"}, {weftText22, weftLine30, 0, weftText1, "Li"}, {weftText3, weftLine31, 0, weftText4, "ii"}, {weftText3, weftLine31, 0, weftText5, "ii"}, {weftText3, weftLine32, 0, weftText1, "ii"}, {weftText3, weftLine32, 0, weftText2, "ii"}, {weftText3, weftLine33, 0, weftText1, "ii"}, {weftText3, weftLine33, 0, weftText2, "ii"}}
-
-var weftList32 = []cudaimpl.Param{
+var weftList29 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "words", Offset: 80, Size: 8, Small: true},
@@ -4730,31 +4724,31 @@ var weftList32 = []cudaimpl.Param{
 	{Name: "scatter", Offset: 128, Size: 1},
 }
 
-var weftList33 = []cudaimpl.Site{{weftText23, weftLine34, 0, weftText13, ""}, {weftText23, weftLine35, 0, weftText1, "ii"}, {weftText23, weftLine35, 0, weftText2, "ii"}, {weftText23, weftLine36, 0, weftText24, "iiI"}, {weftText23, weftLine37, 0, weftText1, "ii"}, {weftText23, weftLine37, 0, weftText2, "ii"}, {weftText23, weftLine38, 0, weftText1, "ii"}, {weftText23, weftLine38, 0, weftText2, "ii"}}
+var weftList30 = []cudaimpl.Site{{weftText23, weftLine37, 0, weftText13, ""}, {weftText23, weftLine38, 0, weftText1, "ii"}, {weftText23, weftLine38, 0, weftText2, "ii"}, {weftText23, weftLine39, 0, weftText24, "iiI"}, {weftText23, weftLine40, 0, weftText1, "ii"}, {weftText23, weftLine40, 0, weftText2, "ii"}, {weftText23, weftLine41, 0, weftText1, "ii"}, {weftText23, weftLine41, 0, weftText2, "ii"}}
 
-var weftList34 = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {12, 0, 0}, {9, 0, 2}, {0, 51, 0}, {8, 3, 4}, {0, 52, 0}, {6, 5, 6}, {0, 0, 0}}
+var weftList31 = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {12, 0, 0}, {9, 0, 2}, {0, 51, 0}, {8, 3, 4}, {0, 52, 0}, {6, 5, 6}, {0, 0, 0}}
 
-var weftList35 = []cudaimpl.Site{{weftText25, weftLine39, 0, weftText1, "ii"}, {weftText25, weftLine39, 0, weftText2, "ii"}}
+var weftList32 = []cudaimpl.Site{{weftText25, weftLine42, 0, weftText1, "ii"}, {weftText25, weftLine42, 0, weftText2, "ii"}}
 
-var weftList36 = []cudaimpl.Step{{0, 0, 0}, {1, 112, 8}, {1, 88, 8}, {12, 0, 0}, {9, 2, 3}, {0, 1, 0}, {6, 4, 5}, {0, 39, 0}, {8, 1, 7}, {0, 236, 0}, {6, 8, 9}, {0, 2097152, 0}, {10, 10, 11}, {8, 6, 12}, {6, 13, 5}}
+var weftList33 = []cudaimpl.Step{{0, 0, 0}, {1, 112, 8}, {1, 88, 8}, {12, 0, 0}, {9, 2, 3}, {0, 1, 0}, {6, 4, 5}, {0, 39, 0}, {8, 1, 7}, {0, 236, 0}, {6, 8, 9}, {0, 2097152, 0}, {10, 10, 11}, {8, 6, 12}, {6, 13, 5}}
 
-var weftList37 = []cudaimpl.Site{{weftText26, weftLine41, 0, weftText13, ""}, {weftText26, weftLine42, 0, weftText1, "ii"}, {weftText26, weftLine42, 0, weftText2, "ii"}, {weftText26, weftLine43, 0, weftText1, "ii"}, {weftText26, weftLine43, 0, weftText2, "ii"}, {weftText26, weftLine44, 0, weftText4, "ii"}, {weftText26, weftLine44, 0, weftText5, "ii"}, {weftText26, weftLine44, 0, weftText6, "ii"}, {weftText26, weftLine44, 0, weftText7, "ii"}}
+var weftList34 = []cudaimpl.Site{{weftText26, weftLine44, 0, weftText13, ""}, {weftText26, weftLine45, 0, weftText1, "ii"}, {weftText26, weftLine45, 0, weftText2, "ii"}, {weftText26, weftLine46, 0, weftText1, "ii"}, {weftText26, weftLine46, 0, weftText2, "ii"}, {weftText26, weftLine47, 0, weftText4, "ii"}, {weftText26, weftLine47, 0, weftText5, "ii"}, {weftText26, weftLine47, 0, weftText6, "ii"}, {weftText26, weftLine47, 0, weftText7, "ii"}}
 
-var weftList38 = []cudaimpl.Site{{weftText27, weftLine45, 0, weftText1, "ii"}, {weftText27, weftLine45, 0, weftText2, "ii"}}
+var weftList35 = []cudaimpl.Site{{weftText27, weftLine48, 0, weftText1, "ii"}, {weftText27, weftLine48, 0, weftText2, "ii"}}
 
-var weftList39 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}, {0, 13, 8, -1048576}}
+var weftList36 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}, {0, 13, 8, -1048576}}
 
-var weftList40 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {0, 28, 8, -2147483647}, {0, 8, 31, 0}, {0, 8, 32, 0}, {0, 33, 8, -2147483647}, {0, 34, 8, -131072}}
+var weftList37 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {0, 28, 8, -2147483647}, {0, 8, 31, 0}, {0, 8, 32, 0}, {0, 33, 8, -2147483647}, {0, 34, 8, -131072}}
 
-var weftList41 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {0, 28, 8, -2147483647}, {0, 8, 31, 0}, {0, 8, 32, 0}, {0, 33, 8, -2147483647}}
+var weftList38 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {0, 28, 8, -2147483647}, {0, 8, 31, 0}, {0, 8, 32, 0}, {0, 33, 8, -2147483647}}
 
-var weftList42 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {0, 34, 8, -131072}}
+var weftList39 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {0, 34, 8, -131072}}
 
-var weftList43 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}}
+var weftList40 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}}
 
-var weftList44 = []cudaimpl.Step{{3, 0, 0}, {0, 8, 0}, {8, 0, 1}, {0, -1, 0}, {6, 2, 3}, {1, 128, 8}, {8, 4, 5}, {1, 56, 8}, {0, 0, 0}, {1, 120, 8}, {6, 9, 3}, {9, 10, 9}, {8, 11, 9}, {10, 12, 8}, {1, 72, 8}, {6, 9, 14}, {6, 15, 3}, {9, 16, 9}, {9, 14, 9}, {6, 18, 3}, {10, 17, 19}, {8, 20, 9}, {11, 21, 14}, {11, 13, 8}, {11, 22, 8}, {6, 5, 3}, {0, 31, 0}, {10, 25, 26}, {6, 6, 27}, {0, 1, 0}, {6, 11, 29}, {11, 30, 8}, {8, 31, 9}, {8, 18, 9}, {12, 0, 0}}
+var weftList41 = []cudaimpl.Step{{3, 0, 0}, {0, 8, 0}, {8, 0, 1}, {0, -1, 0}, {6, 2, 3}, {1, 128, 8}, {8, 4, 5}, {1, 56, 8}, {0, 0, 0}, {1, 120, 8}, {6, 9, 3}, {9, 10, 9}, {8, 11, 9}, {10, 12, 8}, {1, 72, 8}, {6, 9, 14}, {6, 15, 3}, {9, 16, 9}, {9, 14, 9}, {6, 18, 3}, {10, 17, 19}, {8, 20, 9}, {11, 21, 14}, {11, 13, 8}, {11, 22, 8}, {6, 5, 3}, {0, 31, 0}, {10, 25, 26}, {6, 6, 27}, {0, 1, 0}, {6, 11, 29}, {11, 30, 8}, {8, 31, 9}, {8, 18, 9}, {12, 0, 0}}
 
-var weftList45 = []cudaimpl.Param{
+var weftList42 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "totals", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -4766,19 +4760,19 @@ var weftList45 = []cudaimpl.Param{
 	{Name: "op", Offset: 136},
 }
 
-var weftList46 = []cudaimpl.Site{{weftText8, weftLine46, 0, weftText1, "ii"}, {weftText8, weftLine46, 0, weftText2, "ii"}, {weftText28, weftLine47, 0, weftText1, "ii"}, {weftText28, weftLine47, 0, weftText2, "ii"}, {weftText29, weftLine48, 0, weftText13, ""}, {weftText28, weftLine49, 0, weftText1, "ii"}, {weftText28, weftLine49, 0, weftText2, "ii"}}
+var weftList43 = []cudaimpl.Site{{weftText8, weftLine49, 0, weftText1, "ii"}, {weftText8, weftLine49, 0, weftText2, "ii"}, {weftText28, weftLine50, 0, weftText1, "ii"}, {weftText28, weftLine50, 0, weftText2, "ii"}, {weftText29, weftLine51, 0, weftText13, ""}, {weftText28, weftLine52, 0, weftText1, "ii"}, {weftText28, weftLine52, 0, weftText2, "ii"}}
 
-var weftList47 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {0, 28, 8, -2147483647}, {0, 8, 31, 0}, {0, 8, 32, 0}, {0, 33, 8, -2147483647}, {1, 34, 0, 16}}
+var weftList44 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {0, 28, 8, -2147483647}, {0, 8, 31, 0}, {0, 8, 32, 0}, {0, 33, 8, -2147483647}, {1, 34, 0, 16}}
 
-var weftList48 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {1, 34, 0, 16}}
+var weftList45 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {1, 34, 0, 16}}
 
-var weftList49 = []cudaimpl.Step{{3, 0, 0}, {0, 8, 0}, {8, 0, 1}, {0, -1, 0}, {6, 2, 3}, {1, 128, 8}, {8, 4, 5}, {1, 56, 8}, {0, 0, 0}, {1, 120, 8}, {6, 9, 3}, {9, 10, 9}, {8, 11, 9}, {10, 12, 8}, {1, 72, 8}, {6, 9, 14}, {6, 15, 3}, {9, 16, 9}, {9, 14, 9}, {6, 18, 3}, {10, 17, 19}, {8, 20, 9}, {11, 21, 14}, {11, 13, 8}, {11, 22, 8}, {6, 5, 3}, {0, 31, 0}, {10, 25, 26}, {6, 6, 27}, {0, 1, 0}, {6, 11, 29}, {11, 30, 8}, {8, 31, 9}, {8, 18, 9}, {1, 80, 8}}
+var weftList46 = []cudaimpl.Step{{3, 0, 0}, {0, 8, 0}, {8, 0, 1}, {0, -1, 0}, {6, 2, 3}, {1, 128, 8}, {8, 4, 5}, {1, 56, 8}, {0, 0, 0}, {1, 120, 8}, {6, 9, 3}, {9, 10, 9}, {8, 11, 9}, {10, 12, 8}, {1, 72, 8}, {6, 9, 14}, {6, 15, 3}, {9, 16, 9}, {9, 14, 9}, {6, 18, 3}, {10, 17, 19}, {8, 20, 9}, {11, 21, 14}, {11, 13, 8}, {11, 22, 8}, {6, 5, 3}, {0, 31, 0}, {10, 25, 26}, {6, 6, 27}, {0, 1, 0}, {6, 11, 29}, {11, 30, 8}, {8, 31, 9}, {8, 18, 9}, {1, 80, 8}}
 
-var weftList50 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 11, 0, -2147483647}, {1, 12, 0, 16}}
+var weftList47 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 11, 0, -2147483647}, {1, 12, 0, 16}}
 
-var weftList51 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8, 0}, {8, 2, 3}, {0, -1, 0}, {6, 4, 5}, {1, 56, 8}, {6, 7, 5}, {10, 6, 8}, {1, 104, 8}, {8, 9, 10}, {1, 64, 8}}
+var weftList48 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8, 0}, {8, 2, 3}, {0, -1, 0}, {6, 4, 5}, {1, 56, 8}, {6, 7, 5}, {10, 6, 8}, {1, 104, 8}, {8, 9, 10}, {1, 64, 8}}
 
-var weftList52 = []cudaimpl.Param{
+var weftList49 = []cudaimpl.Param{
 	{Name: "totals", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "offsets", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -4788,25 +4782,21 @@ var weftList52 = []cudaimpl.Param{
 	{Name: "op", Offset: 112},
 }
 
-var weftList53 = []cudaimpl.Site{{weftText8, weftLine50, 0, weftText6, "ii"}, {weftText8, weftLine50, 0, weftText7, "ii"}}
+var weftList50 = []cudaimpl.Site{{weftText8, weftLine53, 0, weftText6, "ii"}, {weftText8, weftLine53, 0, weftText7, "ii"}}
 
-var weftList54 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 11, 0, -2147483647}, {0, 12, 0, -131072}, {1, 13, 0, 16}}
+var weftList51 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 11, 0, -2147483647}, {0, 12, 0, -131072}, {1, 13, 0, 16}}
 
-var weftList55 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 11, 0, -2147483647}, {1, 13, 0, 16}}
+var weftList52 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 11, 0, -2147483647}, {1, 13, 0, 16}}
 
-var weftList56 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 12, 0, -131072}, {1, 13, 0, 16}}
+var weftList53 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 12, 0, -131072}, {1, 13, 0, 16}}
 
-var weftList57 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8, 0}, {8, 2, 3}, {0, -1, 0}, {6, 4, 5}, {1, 56, 8}, {6, 7, 5}, {10, 6, 8}, {1, 104, 8}, {8, 9, 10}, {12, 0, 0}, {1, 64, 8}}
+var weftList54 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8, 0}, {8, 2, 3}, {0, -1, 0}, {6, 4, 5}, {1, 56, 8}, {6, 7, 5}, {10, 6, 8}, {1, 104, 8}, {8, 9, 10}, {12, 0, 0}, {1, 64, 8}}
 
-var weftList58 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 11, 0, -2147483647}, {1, 12, 0, 8}}
+var weftList55 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 11, 0, -2147483647}, {1, 12, 0, 8}}
 
-var weftList59 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8, 0}, {8, 2, 3}, {0, -1, 0}, {6, 4, 5}, {1, 56, 8}, {6, 7, 5}, {10, 6, 8}, {1, 104, 8}, {8, 9, 10}, {1, 48, 8}}
+var weftList56 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8, 0}, {8, 2, 3}, {0, -1, 0}, {6, 4, 5}, {1, 56, 8}, {6, 7, 5}, {10, 6, 8}, {1, 104, 8}, {8, 9, 10}, {1, 48, 8}}
 
-var weftList60 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483648}, {1, 5, 0, 16}, {1, 6, 0, 16}}
-
-var weftList61 = []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {3, 0, 0}, {0, 4096, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}}
-
-var weftList62 = []cudaimpl.Param{
+var weftList57 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
@@ -4819,11 +4809,9 @@ var weftList62 = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16},
 }
 
-var weftList63 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText8, weftLine50, 0, weftText6, "ii"}, {weftText8, weftLine50, 0, weftText7, "ii"}, {weftText14, weftLine11, 0, weftText1, "ii"}, {weftText14, weftLine11, 0, weftText2, "ii"}, {weftText14, weftLine12, 0, weftText1, "ii"}, {weftText14, weftLine12, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
+var weftList58 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText8, weftLine53, 0, weftText6, "ii"}, {weftText8, weftLine53, 0, weftText7, "ii"}, {weftText14, weftLine11, 0, weftText1, "ii"}, {weftText14, weftLine11, 0, weftText2, "ii"}, {weftText14, weftLine12, 0, weftText1, "ii"}, {weftText14, weftLine12, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
 
-var weftList64 = []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {3, 0, 0}, {0, 2048, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}}
-
-var weftList65 = []cudaimpl.Param{
+var weftList59 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
@@ -4836,17 +4824,13 @@ var weftList65 = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList66 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText8, weftLine50, 0, weftText6, "ii"}, {weftText8, weftLine50, 0, weftText7, "ii"}, {weftText14, weftLine51, 0, weftText1, "ii"}, {weftText14, weftLine51, 0, weftText2, "ii"}, {weftText14, weftLine52, 0, weftText1, "ii"}, {weftText14, weftLine52, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}, {weftText14, weftLine53, 0, weftText1, "ii"}, {weftText14, weftLine53, 0, weftText2, "ii"}}
+var weftList60 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText8, weftLine53, 0, weftText6, "ii"}, {weftText8, weftLine53, 0, weftText7, "ii"}, {weftText14, weftLine54, 0, weftText1, "ii"}, {weftText14, weftLine54, 0, weftText2, "ii"}, {weftText14, weftLine55, 0, weftText1, "ii"}, {weftText14, weftLine55, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}, {weftText14, weftLine56, 0, weftText1, "ii"}, {weftText14, weftLine56, 0, weftText2, "ii"}}
 
-var weftList67 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483648}, {1, 5, 0, 8}, {1, 6, 0, 8}}
+var weftList61 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483679}, {1, 5, 0, 16}, {1, 6, 0, 16}}
 
-var weftList68 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483648}, {1, 5, 0, 4}, {1, 6, 0, 4}}
+var weftList62 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8192, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}}
 
-var weftList69 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483679}, {1, 5, 0, 16}, {1, 6, 0, 16}}
-
-var weftList70 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8192, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}}
-
-var weftList71 = []cudaimpl.Param{
+var weftList63 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
@@ -4856,15 +4840,15 @@ var weftList71 = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
 }
 
-var weftList72 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine54, 0, weftText1, "ii"}, {weftText14, weftLine54, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
+var weftList64 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine57, 0, weftText1, "ii"}, {weftText14, weftLine57, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
 
-var weftList73 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483663}, {1, 5, 0, 16}, {1, 6, 0, 16}}
+var weftList65 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483663}, {1, 5, 0, 16}, {1, 6, 0, 16}}
 
-var weftList74 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 4096, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}}
+var weftList66 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 4096, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}}
 
-var weftList75 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine11, 0, weftText1, "ii"}, {weftText14, weftLine11, 0, weftText2, "ii"}, {weftText14, weftLine12, 0, weftText1, "ii"}, {weftText14, weftLine12, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
+var weftList67 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine11, 0, weftText1, "ii"}, {weftText14, weftLine11, 0, weftText2, "ii"}, {weftText14, weftLine12, 0, weftText1, "ii"}, {weftText14, weftLine12, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
 
-var weftList76 = []cudaimpl.Param{
+var weftList68 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
@@ -4874,17 +4858,17 @@ var weftList76 = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList77 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine51, 0, weftText1, "ii"}, {weftText14, weftLine51, 0, weftText2, "ii"}, {weftText14, weftLine52, 0, weftText1, "ii"}, {weftText14, weftLine52, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}, {weftText14, weftLine53, 0, weftText1, "ii"}, {weftText14, weftLine53, 0, weftText2, "ii"}}
+var weftList69 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine54, 0, weftText1, "ii"}, {weftText14, weftLine54, 0, weftText2, "ii"}, {weftText14, weftLine55, 0, weftText1, "ii"}, {weftText14, weftLine55, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}, {weftText14, weftLine56, 0, weftText1, "ii"}, {weftText14, weftLine56, 0, weftText2, "ii"}}
 
-var weftList78 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 0, 12, -2147483648}, {0, 0, 13, -2147483648}, {0, 6, 0, -2147483647}}
+var weftList70 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 0, 12, -2147483648}, {0, 0, 13, -2147483648}, {0, 6, 0, -2147483647}}
 
-var weftList79 = []cudaimpl.Step{{0, 0, 0}, {1, 120, 8}, {1, 112, 8}, {6, 2, 1}, {0, -1, 0}, {6, 3, 4}, {9, 5, 1}, {3, 0, 0}, {6, 7, 4}, {6, 6, 4}, {10, 8, 9}, {8, 10, 1}, {7, 2, 11}, {10, 1, 12}}
+var weftList71 = []cudaimpl.Step{{0, 0, 0}, {1, 120, 8}, {1, 112, 8}, {6, 2, 1}, {0, -1, 0}, {6, 3, 4}, {9, 5, 1}, {3, 0, 0}, {6, 7, 4}, {6, 6, 4}, {10, 8, 9}, {8, 10, 1}, {7, 2, 11}, {10, 1, 12}}
 
-var weftList80 = []cudaimpl.Site{{weftText26, weftLine42, 0, weftText1, "ii"}, {weftText26, weftLine42, 0, weftText2, "ii"}, {weftText26, weftLine55, 0, weftText1, "ii"}, {weftText26, weftLine55, 0, weftText2, "ii"}, {weftText29, weftLine48, 0, weftText13, ""}, {weftText26, weftLine56, 0, weftText13, ""}, {weftText26, weftLine57, 0, weftText6, "ii"}, {weftText26, weftLine57, 0, weftText7, "ii"}, {weftText26, weftLine57, 0, weftText4, "ii"}, {weftText26, weftLine57, 0, weftText5, "ii"}}
+var weftList72 = []cudaimpl.Site{{weftText26, weftLine45, 0, weftText1, "ii"}, {weftText26, weftLine45, 0, weftText2, "ii"}, {weftText26, weftLine58, 0, weftText1, "ii"}, {weftText26, weftLine58, 0, weftText2, "ii"}, {weftText29, weftLine51, 0, weftText13, ""}, {weftText26, weftLine59, 0, weftText13, ""}, {weftText26, weftLine60, 0, weftText6, "ii"}, {weftText26, weftLine60, 0, weftText7, "ii"}, {weftText26, weftLine60, 0, weftText4, "ii"}, {weftText26, weftLine60, 0, weftText5, "ii"}}
 
-var weftList81 = []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {1, 88, 8}, {0, 1791, 0}, {6, 3, 4}, {0, 1792, 0}, {9, 5, 6}, {0, 1, 0}, {11, 7, 8}, {9, 2, 9}, {8, 10, 3}, {0, 0, 0}, {1, 48, 8}, {0, 613566757, 0}, {8, 3, 14}, {0, 1098898061787, 0}, {6, 15, 16}, {0, 4294967296, 0}, {9, 17, 18}, {7, 3, 19}, {6, 20, 4}, {0, 2, 0}, {9, 21, 22}, {6, 23, 19}, {0, 1024, 0}, {9, 24, 25}, {11, 26, 8}, {1, 80, 8}}
+var weftList73 = []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {1, 88, 8}, {0, 1791, 0}, {6, 3, 4}, {0, 1792, 0}, {9, 5, 6}, {0, 1, 0}, {11, 7, 8}, {9, 2, 9}, {8, 10, 3}, {0, 0, 0}, {1, 48, 8}, {0, 613566757, 0}, {8, 3, 14}, {0, 1098898061787, 0}, {6, 15, 16}, {0, 4294967296, 0}, {9, 17, 18}, {7, 3, 19}, {6, 20, 4}, {0, 2, 0}, {9, 21, 22}, {6, 23, 19}, {0, 1024, 0}, {9, 24, 25}, {11, 26, 8}, {1, 80, 8}}
 
-var weftList82 = []cudaimpl.Param{
+var weftList74 = []cudaimpl.Param{
 	{Name: "data", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "offsets", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "width", Offset: 80, Size: 8, Small: true},
@@ -4892,30 +4876,30 @@ var weftList82 = []cudaimpl.Param{
 	{Name: "c", Offset: 96},
 }
 
-var weftList83 = []cudaimpl.Site{{weftText8, weftLine58, 0, weftText1, "ii"}, {weftText8, weftLine58, 0, weftText2, "ii"}, {weftText8, weftLine50, 0, weftText6, "ii"}, {weftText8, weftLine50, 0, weftText7, "ii"}, {weftText18, weftLine22, 0, weftText1, "ii"}, {weftText18, weftLine22, 0, weftText2, "ii"}, {weftText18, weftLine24, 0, weftText19, ""}, {weftText18, weftLine59, 0, weftText4, "ii"}, {weftText18, weftLine59, 0, weftText5, "ii"}, {weftText18, weftLine60, 0, weftText1, "ii"}, {weftText18, weftLine60, 0, weftText2, "ii"}}
+var weftList75 = []cudaimpl.Site{{weftText18, weftLine61, 0, weftText4, "ii"}, {weftText18, weftLine61, 0, weftText5, "ii"}, {weftText8, weftLine62, 0, weftText1, "ii"}, {weftText8, weftLine62, 0, weftText2, "ii"}, {weftText8, weftLine53, 0, weftText6, "ii"}, {weftText8, weftLine53, 0, weftText7, "ii"}, {weftText18, weftLine22, 0, weftText1, "ii"}, {weftText18, weftLine22, 0, weftText2, "ii"}, {weftText18, weftLine27, 0, weftText19, ""}}
 
-var weftList84 = []cudaimpl.Param{
+var weftList76 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "start", Offset: 64, Size: 4},
 	{Name: "step", Offset: 68, Size: 4},
 }
 
-var weftList85 = []cudaimpl.Param{
+var weftList77 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "start", Offset: 64, Size: 8},
 	{Name: "step", Offset: 72, Size: 8},
 }
 
-var weftList86 = []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 21, 0}, {8, 3, 4}, {0, 22, 0}, {6, 5, 6}, {0, 0, 0}}
+var weftList78 = []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 21, 0}, {8, 3, 4}, {0, 22, 0}, {6, 5, 6}, {0, 0, 0}}
 
-var weftList87 = []cudaimpl.Param{
+var weftList79 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "isFloat", Offset: 80, Size: 1},
 	{Name: "tiles", Offset: 88, Size: 8, Small: true},
 }
 
-var weftList88 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}, {0, 16, 8, -1048576}}
+var weftList80 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}, {0, 16, 8, -1048576}}
 
 const (
 	weftText0  = "github.com/weft-gpu/weft/algo/block.go"
