@@ -3263,20 +3263,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[float32, float32, itself[float32], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_float32_float32_itself_float32_Add_float32_fast", Conditions: weftList60},
+				{Entry: "weft_scanSegments_float32_float32_itself_float32_Add_float32_fast", Conditions: weftList57},
 				{Entry: "weft_scanSegments_float32_float32_itself_float32_Add_float32_plain"},
 				{Entry: "weft_scanSegments_float32_float32_itself_float32_Add_float32"},
 			},
-			Steps: weftList61,
+			Steps: weftList58,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList57,
+			Params:      weftList59,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList58,
+			Sites:       weftList60,
 		},
 		PTX:    weftCode_scanSegments(0),
 		Origin: weftOrigin(85),
@@ -3286,20 +3286,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[float64, float64, itself[float64], Add[float64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_float64_float64_itself_float64_Add_float64_fast", Conditions: weftList60},
+				{Entry: "weft_scanSegments_float64_float64_itself_float64_Add_float64_fast", Conditions: weftList61},
 				{Entry: "weft_scanSegments_float64_float64_itself_float64_Add_float64_plain"},
 				{Entry: "weft_scanSegments_float64_float64_itself_float64_Add_float64"},
 			},
-			Steps: weftList64,
+			Steps: weftList62,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList59,
+			Params:      weftList63,
 			ParamBytes:  160,
 			SharedBytes: 656,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList60,
+			Sites:       weftList64,
 		},
 		PTX:    weftCode_scanSegments(1),
 		Origin: weftOrigin(86),
@@ -3309,20 +3309,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[gpu.BFloat16, float32, halves[gpu.BFloat16], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_fl_fast", Conditions: weftList67},
+				{Entry: "weft_scanSegments_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_fl_fast", Conditions: weftList65},
 				{Entry: "weft_scanSegments_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_fl_plain"},
 				{Entry: "weft_scanSegments_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_fl"},
 			},
-			Steps: weftList61,
+			Steps: weftList58,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList57,
+			Params:      weftList59,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList58,
+			Sites:       weftList60,
 		},
 		PTX:    weftCode_scanSegments(2),
 		Origin: weftOrigin(87),
@@ -3332,20 +3332,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[gpu.Float16, float32, halves[gpu.Float16], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_gpu_Float16_float32_halves_gpu_Float16_Add_floa_fast", Conditions: weftList67},
+				{Entry: "weft_scanSegments_gpu_Float16_float32_halves_gpu_Float16_Add_floa_fast", Conditions: weftList65},
 				{Entry: "weft_scanSegments_gpu_Float16_float32_halves_gpu_Float16_Add_floa_plain"},
 				{Entry: "weft_scanSegments_gpu_Float16_float32_halves_gpu_Float16_Add_floa"},
 			},
-			Steps: weftList61,
+			Steps: weftList58,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList57,
+			Params:      weftList59,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList58,
+			Sites:       weftList60,
 		},
 		PTX:    weftCode_scanSegments(3),
 		Origin: weftOrigin(88),
@@ -3355,20 +3355,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[uint16, uint16, itself[uint16], Add[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_uint16_uint16_itself_uint16_Add_uint16_fast", Conditions: weftList67},
+				{Entry: "weft_scanSegments_uint16_uint16_itself_uint16_Add_uint16_fast", Conditions: weftList65},
 				{Entry: "weft_scanSegments_uint16_uint16_itself_uint16_Add_uint16_plain"},
 				{Entry: "weft_scanSegments_uint16_uint16_itself_uint16_Add_uint16"},
 			},
-			Steps: weftList61,
+			Steps: weftList58,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList57,
+			Params:      weftList59,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList58,
+			Sites:       weftList60,
 		},
 		PTX:    weftCode_scanSegments(4),
 		Origin: weftOrigin(89),
@@ -3378,20 +3378,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[uint32, uint32, itself[uint32], Add[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_uint32_uint32_itself_uint32_Add_uint32_fast", Conditions: weftList60},
+				{Entry: "weft_scanSegments_uint32_uint32_itself_uint32_Add_uint32_fast", Conditions: weftList57},
 				{Entry: "weft_scanSegments_uint32_uint32_itself_uint32_Add_uint32_plain"},
 				{Entry: "weft_scanSegments_uint32_uint32_itself_uint32_Add_uint32"},
 			},
-			Steps: weftList61,
+			Steps: weftList58,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList57,
+			Params:      weftList59,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList58,
+			Sites:       weftList60,
 		},
 		PTX:    weftCode_scanSegments(5),
 		Origin: weftOrigin(90),
@@ -3401,20 +3401,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[uint64, uint64, itself[uint64], Add[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_uint64_uint64_itself_uint64_Add_uint64_fast", Conditions: weftList60},
+				{Entry: "weft_scanSegments_uint64_uint64_itself_uint64_Add_uint64_fast", Conditions: weftList61},
 				{Entry: "weft_scanSegments_uint64_uint64_itself_uint64_Add_uint64_plain"},
 				{Entry: "weft_scanSegments_uint64_uint64_itself_uint64_Add_uint64"},
 			},
-			Steps: weftList64,
+			Steps: weftList62,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList59,
+			Params:      weftList63,
 			ParamBytes:  160,
 			SharedBytes: 656,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList60,
+			Sites:       weftList64,
 		},
 		PTX:    weftCode_scanSegments(6),
 		Origin: weftOrigin(91),
@@ -3424,20 +3424,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[uint8, uint8, itself[uint8], Add[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_uint8_uint8_itself_uint8_Add_uint8_fast", Conditions: weftList68},
+				{Entry: "weft_scanSegments_uint8_uint8_itself_uint8_Add_uint8_fast", Conditions: weftList66},
 				{Entry: "weft_scanSegments_uint8_uint8_itself_uint8_Add_uint8_plain"},
 				{Entry: "weft_scanSegments_uint8_uint8_itself_uint8_Add_uint8"},
 			},
-			Steps: weftList61,
+			Steps: weftList58,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 7, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList57,
+			Params:      weftList59,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList58,
+			Sites:       weftList60,
 		},
 		PTX:    weftCode_scanSegments(7),
 		Origin: weftOrigin(92),
@@ -3463,17 +3463,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[float32, Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_float32_Add_float32_fast", Conditions: weftList61},
+				{Entry: "weft_scanTiles_float32_Add_float32_fast", Conditions: weftList57},
 				{Entry: "weft_scanTiles_float32_Add_float32_plain"},
 				{Entry: "weft_scanTiles_float32_Add_float32"},
 			},
-			Steps:       weftList62,
+			Steps:       weftList67,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList63,
+			Params:      weftList68,
 			ParamBytes:  120,
 			SharedBytes: 176,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList64,
+			Sites:       weftList69,
 		},
 		PTX:    weftCode_scanTiles(0),
 		Origin: weftOrigin(93),
@@ -3483,17 +3483,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[float64, Add[float64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_float64_Add_float64_fast", Conditions: weftList65},
+				{Entry: "weft_scanTiles_float64_Add_float64_fast", Conditions: weftList61},
 				{Entry: "weft_scanTiles_float64_Add_float64_plain"},
 				{Entry: "weft_scanTiles_float64_Add_float64"},
 			},
-			Steps:       weftList66,
+			Steps:       weftList70,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList63,
+			Params:      weftList68,
 			ParamBytes:  120,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList67,
+			Sites:       weftList71,
 		},
 		PTX:    weftCode_scanTiles(1),
 		Origin: weftOrigin(94),
@@ -3503,17 +3503,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[uint16, Add[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_uint16_Add_uint16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483711}, {1, 5, 0, 8}, {1, 6, 0, 8}}},
+				{Entry: "weft_scanTiles_uint16_Add_uint16_fast", Conditions: weftList65},
 				{Entry: "weft_scanTiles_uint16_Add_uint16_plain"},
 				{Entry: "weft_scanTiles_uint16_Add_uint16"},
 			},
-			Steps:       weftList62,
+			Steps:       weftList67,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList68,
+			Params:      weftList72,
 			ParamBytes:  120,
 			SharedBytes: 96,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList69,
+			Sites:       weftList73,
 		},
 		PTX:    weftCode_scanTiles(2),
 		Origin: weftOrigin(95),
@@ -3523,17 +3523,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[uint32, Add[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_uint32_Add_uint32_fast", Conditions: weftList61},
+				{Entry: "weft_scanTiles_uint32_Add_uint32_fast", Conditions: weftList57},
 				{Entry: "weft_scanTiles_uint32_Add_uint32_plain"},
 				{Entry: "weft_scanTiles_uint32_Add_uint32"},
 			},
-			Steps:       weftList62,
+			Steps:       weftList67,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList63,
+			Params:      weftList68,
 			ParamBytes:  120,
 			SharedBytes: 176,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList64,
+			Sites:       weftList69,
 		},
 		PTX:    weftCode_scanTiles(3),
 		Origin: weftOrigin(96),
@@ -3543,17 +3543,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[uint64, Add[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_uint64_Add_uint64_fast", Conditions: weftList65},
+				{Entry: "weft_scanTiles_uint64_Add_uint64_fast", Conditions: weftList61},
 				{Entry: "weft_scanTiles_uint64_Add_uint64_plain"},
 				{Entry: "weft_scanTiles_uint64_Add_uint64"},
 			},
-			Steps:       weftList66,
+			Steps:       weftList70,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList63,
+			Params:      weftList68,
 			ParamBytes:  120,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList67,
+			Sites:       weftList71,
 		},
 		PTX:    weftCode_scanTiles(4),
 		Origin: weftOrigin(97),
@@ -3563,17 +3563,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[uint8, Add[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_uint8_Add_uint8_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483775}, {1, 5, 0, 4}, {1, 6, 0, 4}}},
+				{Entry: "weft_scanTiles_uint8_Add_uint8_fast", Conditions: weftList66},
 				{Entry: "weft_scanTiles_uint8_Add_uint8_plain"},
 				{Entry: "weft_scanTiles_uint8_Add_uint8"},
 			},
-			Steps:       weftList62,
+			Steps:       weftList67,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList68,
+			Params:      weftList72,
 			ParamBytes:  120,
 			SharedBytes: 64,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList69,
+			Sites:       weftList73,
 		},
 		PTX:    weftCode_scanTiles(5),
 		Origin: weftOrigin(98),
@@ -3602,12 +3602,12 @@ func weftRegister_selectSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "selectSpans[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_selectSpans_uint16_fast_narrow", Conditions: weftList70},
+				{Entry: "weft_selectSpans_uint16_fast_narrow", Conditions: weftList74},
 				{Entry: "weft_selectSpans_uint16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 6, 0, -2147483647}}},
 				{Entry: "weft_selectSpans_uint16_plain"},
 				{Entry: "weft_selectSpans_uint16"},
 			},
-			Steps: weftList71,
+			Steps: weftList75,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 152},
 				{Step: 6, Offset: 160},
@@ -3627,7 +3627,7 @@ func weftRegister_selectSpans() {
 			ParamBytes:  168,
 			SharedBytes: 1424,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList72,
+			Sites:       weftList76,
 		},
 		PTX:    weftCode_selectSpans(0),
 		Origin: weftOrigin(99),
@@ -3637,12 +3637,12 @@ func weftRegister_selectSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "selectSpans[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_selectSpans_uint32_fast_narrow", Conditions: weftList70},
+				{Entry: "weft_selectSpans_uint32_fast_narrow", Conditions: weftList74},
 				{Entry: "weft_selectSpans_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 6, 0, -2147483647}}},
 				{Entry: "weft_selectSpans_uint32_plain"},
 				{Entry: "weft_selectSpans_uint32"},
 			},
-			Steps: weftList71,
+			Steps: weftList75,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 160},
 				{Step: 6, Offset: 168},
@@ -3662,7 +3662,7 @@ func weftRegister_selectSpans() {
 			ParamBytes:  176,
 			SharedBytes: 1424,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList72,
+			Sites:       weftList76,
 		},
 		PTX:    weftCode_selectSpans(1),
 		Origin: weftOrigin(100),
@@ -3672,12 +3672,12 @@ func weftRegister_selectSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "selectSpans[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_selectSpans_uint64_fast_narrow", Conditions: weftList70},
+				{Entry: "weft_selectSpans_uint64_fast_narrow", Conditions: weftList74},
 				{Entry: "weft_selectSpans_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 6, 0, -2147483647}}},
 				{Entry: "weft_selectSpans_uint64_plain"},
 				{Entry: "weft_selectSpans_uint64"},
 			},
-			Steps: weftList71,
+			Steps: weftList75,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 176},
 				{Step: 6, Offset: 184},
@@ -3697,7 +3697,7 @@ func weftRegister_selectSpans() {
 			ParamBytes:  192,
 			SharedBytes: 1424,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList72,
+			Sites:       weftList76,
 		},
 		PTX:    weftCode_selectSpans(2),
 		Origin: weftOrigin(101),
@@ -3707,12 +3707,12 @@ func weftRegister_selectSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "selectSpans[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_selectSpans_uint8_fast_narrow", Conditions: weftList70},
+				{Entry: "weft_selectSpans_uint8_fast_narrow", Conditions: weftList74},
 				{Entry: "weft_selectSpans_uint8_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 6, 0, -2147483647}}},
 				{Entry: "weft_selectSpans_uint8_plain"},
 				{Entry: "weft_selectSpans_uint8"},
 			},
-			Steps: weftList71,
+			Steps: weftList75,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 152},
 				{Step: 6, Offset: 160},
@@ -3732,7 +3732,7 @@ func weftRegister_selectSpans() {
 			ParamBytes:  168,
 			SharedBytes: 1424,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList72,
+			Sites:       weftList76,
 		},
 		PTX:    weftCode_selectSpans(3),
 		Origin: weftOrigin(102),
@@ -3763,17 +3763,17 @@ func weftRegister_sortTiles() {
 				{Entry: "weft_sortTiles_keyed_uint32_byKey_uint32_plain"},
 				{Entry: "weft_sortTiles_keyed_uint32_byKey_uint32"},
 			},
-			Steps: weftList73,
+			Steps: weftList77,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 27, Offset: 96},
 				{Step: 28, Offset: 104},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList74,
+			Params:      weftList78,
 			ParamBytes:  112,
 			SharedBytes: 15376,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList75,
+			Sites:       weftList79,
 		},
 		PTX:    weftCode_sortTiles(0),
 		Origin: weftOrigin(103),
@@ -3787,17 +3787,17 @@ func weftRegister_sortTiles() {
 				{Entry: "weft_sortTiles_keyed_uint64_byKey_uint64_plain"},
 				{Entry: "weft_sortTiles_keyed_uint64_byKey_uint64"},
 			},
-			Steps: weftList73,
+			Steps: weftList77,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 27, Offset: 96},
 				{Step: 28, Offset: 104},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList74,
+			Params:      weftList78,
 			ParamBytes:  112,
 			SharedBytes: 29712,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList75,
+			Sites:       weftList79,
 		},
 		PTX:    weftCode_sortTiles(1),
 		Origin: weftOrigin(104),
@@ -3827,7 +3827,7 @@ func weftRegister_steps() {
 			Steps:      []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 22, 0}, {8, 3, 4}, {0, 23, 0}, {6, 5, 6}, {0, 0, 0}},
 			Watch:      72,
 			Work:       7,
-			Params:     weftList76,
+			Params:     weftList80,
 			ParamBytes: 80,
 		},
 		PTX:    weftCode_steps(0),
@@ -3846,7 +3846,7 @@ func weftRegister_steps() {
 			Steps:      []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 31, 0}, {8, 3, 4}, {0, 32, 0}, {6, 5, 6}, {0, 0, 0}},
 			Watch:      80,
 			Work:       7,
-			Params:     weftList77,
+			Params:     weftList81,
 			ParamBytes: 88,
 		},
 		PTX:    weftCode_steps(1),
@@ -3862,7 +3862,7 @@ func weftRegister_steps() {
 				{Entry: "weft_steps_uint16_plain"},
 				{Entry: "weft_steps_uint16"},
 			},
-			Steps: weftList78,
+			Steps: weftList82,
 			Watch: 72,
 			Work:  7,
 			Params: []cudaimpl.Param{
@@ -3885,10 +3885,10 @@ func weftRegister_steps() {
 				{Entry: "weft_steps_uint32_plain"},
 				{Entry: "weft_steps_uint32"},
 			},
-			Steps:      weftList78,
+			Steps:      weftList82,
 			Watch:      72,
 			Work:       7,
-			Params:     weftList76,
+			Params:     weftList80,
 			ParamBytes: 80,
 		},
 		PTX:    weftCode_steps(3),
@@ -3904,10 +3904,10 @@ func weftRegister_steps() {
 				{Entry: "weft_steps_uint64_plain"},
 				{Entry: "weft_steps_uint64"},
 			},
-			Steps:      weftList78,
+			Steps:      weftList82,
 			Watch:      80,
 			Work:       7,
-			Params:     weftList77,
+			Params:     weftList81,
 			ParamBytes: 88,
 		},
 		PTX:    weftCode_steps(4),
@@ -3923,7 +3923,7 @@ func weftRegister_steps() {
 				{Entry: "weft_steps_uint8_plain"},
 				{Entry: "weft_steps_uint8"},
 			},
-			Steps: weftList78,
+			Steps: weftList82,
 			Watch: 72,
 			Work:  7,
 			Params: []cudaimpl.Param{
@@ -3968,7 +3968,7 @@ func weftRegister_sumTiles() {
 			Watch:       96,
 			Work:        13,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList79,
+			Params:      weftList83,
 			ParamBytes:  104,
 			SharedBytes: 64,
 			Uses:        cudaimpl.Barriers | cudaimpl.Dependent,
@@ -3982,7 +3982,7 @@ func weftRegister_sumTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "sumTiles[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_sumTiles_uint32_fast_narrow", Conditions: weftList80},
+				{Entry: "weft_sumTiles_uint32_fast_narrow", Conditions: weftList84},
 				{Entry: "weft_sumTiles_uint32_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}}},
 				{Entry: "weft_sumTiles_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}}},
 				{Entry: "weft_sumTiles_uint32_plain"},
@@ -3992,7 +3992,7 @@ func weftRegister_sumTiles() {
 			Watch:       96,
 			Work:        16,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList79,
+			Params:      weftList83,
 			ParamBytes:  104,
 			SharedBytes: 128,
 			Uses:        cudaimpl.Barriers | cudaimpl.Dependent,
@@ -4006,7 +4006,7 @@ func weftRegister_sumTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "sumTiles[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_sumTiles_uint64_fast_narrow", Conditions: weftList80},
+				{Entry: "weft_sumTiles_uint64_fast_narrow", Conditions: weftList84},
 				{Entry: "weft_sumTiles_uint64_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}}},
 				{Entry: "weft_sumTiles_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}}},
 				{Entry: "weft_sumTiles_uint64_plain"},
@@ -4016,7 +4016,7 @@ func weftRegister_sumTiles() {
 			Watch:       96,
 			Work:        16,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList79,
+			Params:      weftList83,
 			ParamBytes:  104,
 			SharedBytes: 256,
 			Uses:        cudaimpl.Barriers | cudaimpl.Dependent,
@@ -4040,7 +4040,7 @@ func weftRegister_sumTiles() {
 			Watch:       96,
 			Work:        13,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList79,
+			Params:      weftList83,
 			ParamBytes:  104,
 			SharedBytes: 32,
 			Uses:        cudaimpl.Barriers | cudaimpl.Dependent,
@@ -4708,11 +4708,11 @@ var weftList25 = []cudaimpl.Param{
 	{Name: "c", Offset: 120},
 }
 
-var weftList26 = []cudaimpl.Site{{weftText18, weftLine20, 0, weftText4, "ii"}, {weftText18, weftLine20, 0, weftText5, "ii"}, {weftText8, weftLine21, 0, weftText1, "ii"}, {weftText8, weftLine21, 0, weftText2, "ii"}, {weftText18, weftLine22, 0, weftText1, "ii"}, {weftText18, weftLine22, 0, weftText2, "ii"}, {weftText18, weftLine23, 0, weftText4, "ii"}, {weftText18, weftLine23, 0, weftText5, "ii"}, {weftText18, weftLine24, 0, weftText4, "ii"}, {weftText18, weftLine24, 0, weftText5, "ii"}, {weftText18, weftLine25, 0, weftText1, "ii"}, {weftText18, weftLine25, 0, weftText2, "ii"}, {weftText18, weftLine26, 0, weftText6, "ii"}, {weftText18, weftLine26, 0, weftText7, "ii"}, {weftText18, weftLine26, 0, weftText4, "ii"}, {weftText18, weftLine26, 0, weftText5, "ii"}, {weftText18, weftLine27, 0, weftText19, ""}}
+var weftList26 = []cudaimpl.Site{{weftText18, weftLine20, 0, weftText4, "ii"}, {weftText18, weftLine20, 0, weftText5, "ii"}, {weftText8, weftLine21, 0, weftText1, "ii"}, {weftText8, weftLine21, 0, weftText2, "ii"}, {weftText18, weftLine22, 0, weftText1, "ii"}, {weftText18, weftLine22, 0, weftText2, "ii"}, {weftText18, weftLine23, 0, weftText6, "ii"}, {weftText18, weftLine23, 0, weftText7, "ii"}, {weftText18, weftLine23, 0, weftText4, "ii"}, {weftText18, weftLine23, 0, weftText5, "ii"}, {weftText18, weftLine24, 0, weftText19, ""}}
 
-var weftList27 = []cudaimpl.Site{{weftText20, weftLine28, 0, weftText4, "ii"}, {weftText20, weftLine28, 0, weftText5, "ii"}, {weftText20, weftLine29, 0, weftText1, "ii"}, {weftText20, weftLine29, 0, weftText2, "ii"}, {weftText3, weftLine30, 0, weftText1, "ii"}, {weftText3, weftLine30, 0, weftText2, "ii"}, {weftText20, weftLine31, 0, weftText1, "ii"}, {weftText20, weftLine31, 0, weftText2, "ii"}}
+var weftList27 = []cudaimpl.Site{{weftText20, weftLine25, 0, weftText4, "ii"}, {weftText20, weftLine25, 0, weftText5, "ii"}, {weftText20, weftLine26, 0, weftText1, "ii"}, {weftText20, weftLine26, 0, weftText2, "ii"}, {weftText3, weftLine27, 0, weftText1, "ii"}, {weftText3, weftLine27, 0, weftText2, "ii"}, {weftText20, weftLine28, 0, weftText1, "ii"}, {weftText20, weftLine28, 0, weftText2, "ii"}}
 
-var weftList28 = []cudaimpl.Site{{weftText21, weftLine32, 0, weftText1, "ii"}, {weftText21, weftLine32, 0, weftText2, "ii"}, {weftText20, weftLine28, 0, weftText4, "ii"}, {weftText20, weftLine28, 0, weftText5, "ii"}, {weftText20, weftLine29, 0, weftText1, "ii"}, {weftText20, weftLine29, 0, weftText2, "ii"}, {weftText22, weftLine33, 0, weftText1, "Li"}, {weftText3, weftLine34, 0, weftText4, "ii"}, {weftText3, weftLine34, 0, weftText5, "ii"}, {weftText3, weftLine35, 0, weftText1, "ii"}, {weftText3, weftLine35, 0, weftText2, "ii"}, {weftText3, weftLine36, 0, weftText1, "ii"}, {weftText3, weftLine36, 0, weftText2, "ii"}}
+var weftList28 = []cudaimpl.Site{{weftText21, weftLine29, 0, weftText1, "ii"}, {weftText21, weftLine29, 0, weftText2, "ii"}, {weftText20, weftLine25, 0, weftText4, "ii"}, {weftText20, weftLine25, 0, weftText5, "ii"}, {weftText20, weftLine26, 0, weftText1, "ii"}, {weftText20, weftLine26, 0, weftText2, "ii"}, {weftText22, weftLine30, 0, weftText1, "Li"}, {weftText3, weftLine31, 0, weftText4, "ii"}, {weftText3, weftLine31, 0, weftText5, "ii"}, {weftText3, weftLine32, 0, weftText1, "ii"}, {weftText3, weftLine32, 0, weftText2, "ii"}, {weftText3, weftLine33, 0, weftText1, "ii"}, {weftText3, weftLine33, 0, weftText2, "ii"}}
 
 var weftList29 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -4724,17 +4724,17 @@ var weftList29 = []cudaimpl.Param{
 	{Name: "scatter", Offset: 128, Size: 1},
 }
 
-var weftList30 = []cudaimpl.Site{{weftText23, weftLine37, 0, weftText13, ""}, {weftText23, weftLine38, 0, weftText1, "ii"}, {weftText23, weftLine38, 0, weftText2, "ii"}, {weftText23, weftLine39, 0, weftText24, "iiI"}, {weftText23, weftLine40, 0, weftText1, "ii"}, {weftText23, weftLine40, 0, weftText2, "ii"}, {weftText23, weftLine41, 0, weftText1, "ii"}, {weftText23, weftLine41, 0, weftText2, "ii"}}
+var weftList30 = []cudaimpl.Site{{weftText23, weftLine34, 0, weftText13, ""}, {weftText23, weftLine35, 0, weftText1, "ii"}, {weftText23, weftLine35, 0, weftText2, "ii"}, {weftText23, weftLine36, 0, weftText24, "iiI"}, {weftText23, weftLine37, 0, weftText1, "ii"}, {weftText23, weftLine37, 0, weftText2, "ii"}, {weftText23, weftLine38, 0, weftText1, "ii"}, {weftText23, weftLine38, 0, weftText2, "ii"}}
 
 var weftList31 = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {12, 0, 0}, {9, 0, 2}, {0, 51, 0}, {8, 3, 4}, {0, 52, 0}, {6, 5, 6}, {0, 0, 0}}
 
-var weftList32 = []cudaimpl.Site{{weftText25, weftLine42, 0, weftText1, "ii"}, {weftText25, weftLine42, 0, weftText2, "ii"}}
+var weftList32 = []cudaimpl.Site{{weftText25, weftLine39, 0, weftText1, "ii"}, {weftText25, weftLine39, 0, weftText2, "ii"}}
 
 var weftList33 = []cudaimpl.Step{{0, 0, 0}, {1, 112, 8}, {1, 88, 8}, {12, 0, 0}, {9, 2, 3}, {0, 1, 0}, {6, 4, 5}, {0, 39, 0}, {8, 1, 7}, {0, 236, 0}, {6, 8, 9}, {0, 2097152, 0}, {10, 10, 11}, {8, 6, 12}, {6, 13, 5}}
 
-var weftList34 = []cudaimpl.Site{{weftText26, weftLine44, 0, weftText13, ""}, {weftText26, weftLine45, 0, weftText1, "ii"}, {weftText26, weftLine45, 0, weftText2, "ii"}, {weftText26, weftLine46, 0, weftText1, "ii"}, {weftText26, weftLine46, 0, weftText2, "ii"}, {weftText26, weftLine47, 0, weftText4, "ii"}, {weftText26, weftLine47, 0, weftText5, "ii"}, {weftText26, weftLine47, 0, weftText6, "ii"}, {weftText26, weftLine47, 0, weftText7, "ii"}}
+var weftList34 = []cudaimpl.Site{{weftText26, weftLine41, 0, weftText13, ""}, {weftText26, weftLine42, 0, weftText1, "ii"}, {weftText26, weftLine42, 0, weftText2, "ii"}, {weftText26, weftLine43, 0, weftText1, "ii"}, {weftText26, weftLine43, 0, weftText2, "ii"}, {weftText26, weftLine44, 0, weftText4, "ii"}, {weftText26, weftLine44, 0, weftText5, "ii"}, {weftText26, weftLine44, 0, weftText6, "ii"}, {weftText26, weftLine44, 0, weftText7, "ii"}}
 
-var weftList35 = []cudaimpl.Site{{weftText27, weftLine48, 0, weftText1, "ii"}, {weftText27, weftLine48, 0, weftText2, "ii"}}
+var weftList35 = []cudaimpl.Site{{weftText27, weftLine45, 0, weftText1, "ii"}, {weftText27, weftLine45, 0, weftText2, "ii"}}
 
 var weftList36 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}, {0, 13, 8, -1048576}}
 
@@ -4760,7 +4760,7 @@ var weftList42 = []cudaimpl.Param{
 	{Name: "op", Offset: 136},
 }
 
-var weftList43 = []cudaimpl.Site{{weftText8, weftLine49, 0, weftText1, "ii"}, {weftText8, weftLine49, 0, weftText2, "ii"}, {weftText28, weftLine50, 0, weftText1, "ii"}, {weftText28, weftLine50, 0, weftText2, "ii"}, {weftText29, weftLine51, 0, weftText13, ""}, {weftText28, weftLine52, 0, weftText1, "ii"}, {weftText28, weftLine52, 0, weftText2, "ii"}}
+var weftList43 = []cudaimpl.Site{{weftText8, weftLine46, 0, weftText1, "ii"}, {weftText8, weftLine46, 0, weftText2, "ii"}, {weftText28, weftLine47, 0, weftText1, "ii"}, {weftText28, weftLine47, 0, weftText2, "ii"}, {weftText29, weftLine48, 0, weftText13, ""}, {weftText28, weftLine49, 0, weftText1, "ii"}, {weftText28, weftLine49, 0, weftText2, "ii"}}
 
 var weftList44 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {0, 28, 8, -2147483647}, {0, 8, 31, 0}, {0, 8, 32, 0}, {0, 33, 8, -2147483647}, {1, 34, 0, 16}}
 
@@ -4782,7 +4782,7 @@ var weftList49 = []cudaimpl.Param{
 	{Name: "op", Offset: 112},
 }
 
-var weftList50 = []cudaimpl.Site{{weftText8, weftLine53, 0, weftText6, "ii"}, {weftText8, weftLine53, 0, weftText7, "ii"}}
+var weftList50 = []cudaimpl.Site{{weftText8, weftLine50, 0, weftText6, "ii"}, {weftText8, weftLine50, 0, weftText7, "ii"}}
 
 var weftList51 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 11, 0, -2147483647}, {0, 12, 0, -131072}, {1, 13, 0, 16}}
 
@@ -4796,7 +4796,11 @@ var weftList55 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 
 
 var weftList56 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8, 0}, {8, 2, 3}, {0, -1, 0}, {6, 4, 5}, {1, 56, 8}, {6, 7, 5}, {10, 6, 8}, {1, 104, 8}, {8, 9, 10}, {1, 48, 8}}
 
-var weftList57 = []cudaimpl.Param{
+var weftList57 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483679}, {1, 5, 0, 16}, {1, 6, 0, 16}}
+
+var weftList58 = []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {3, 0, 0}, {0, 4096, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}}
+
+var weftList59 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
@@ -4809,9 +4813,13 @@ var weftList57 = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16},
 }
 
-var weftList58 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText8, weftLine53, 0, weftText6, "ii"}, {weftText8, weftLine53, 0, weftText7, "ii"}, {weftText14, weftLine11, 0, weftText1, "ii"}, {weftText14, weftLine11, 0, weftText2, "ii"}, {weftText14, weftLine12, 0, weftText1, "ii"}, {weftText14, weftLine12, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
+var weftList60 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText8, weftLine50, 0, weftText6, "ii"}, {weftText8, weftLine50, 0, weftText7, "ii"}, {weftText14, weftLine11, 0, weftText1, "ii"}, {weftText14, weftLine11, 0, weftText2, "ii"}, {weftText14, weftLine12, 0, weftText1, "ii"}, {weftText14, weftLine12, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
 
-var weftList59 = []cudaimpl.Param{
+var weftList61 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483663}, {1, 5, 0, 16}, {1, 6, 0, 16}}
+
+var weftList62 = []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {3, 0, 0}, {0, 2048, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}}
+
+var weftList63 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
@@ -4824,13 +4832,15 @@ var weftList59 = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList60 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText8, weftLine53, 0, weftText6, "ii"}, {weftText8, weftLine53, 0, weftText7, "ii"}, {weftText14, weftLine54, 0, weftText1, "ii"}, {weftText14, weftLine54, 0, weftText2, "ii"}, {weftText14, weftLine55, 0, weftText1, "ii"}, {weftText14, weftLine55, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}, {weftText14, weftLine56, 0, weftText1, "ii"}, {weftText14, weftLine56, 0, weftText2, "ii"}}
+var weftList64 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText8, weftLine50, 0, weftText6, "ii"}, {weftText8, weftLine50, 0, weftText7, "ii"}, {weftText14, weftLine51, 0, weftText1, "ii"}, {weftText14, weftLine51, 0, weftText2, "ii"}, {weftText14, weftLine52, 0, weftText1, "ii"}, {weftText14, weftLine52, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}, {weftText14, weftLine53, 0, weftText1, "ii"}, {weftText14, weftLine53, 0, weftText2, "ii"}}
 
-var weftList61 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483679}, {1, 5, 0, 16}, {1, 6, 0, 16}}
+var weftList65 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483711}, {1, 5, 0, 8}, {1, 6, 0, 8}}
 
-var weftList62 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8192, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}}
+var weftList66 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483775}, {1, 5, 0, 4}, {1, 6, 0, 4}}
 
-var weftList63 = []cudaimpl.Param{
+var weftList67 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8192, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}}
+
+var weftList68 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
@@ -4840,15 +4850,13 @@ var weftList63 = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
 }
 
-var weftList64 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine57, 0, weftText1, "ii"}, {weftText14, weftLine57, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
+var weftList69 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine54, 0, weftText1, "ii"}, {weftText14, weftLine54, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
 
-var weftList65 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483663}, {1, 5, 0, 16}, {1, 6, 0, 16}}
+var weftList70 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 4096, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}}
 
-var weftList66 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 4096, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}}
+var weftList71 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine11, 0, weftText1, "ii"}, {weftText14, weftLine11, 0, weftText2, "ii"}, {weftText14, weftLine12, 0, weftText1, "ii"}, {weftText14, weftLine12, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
 
-var weftList67 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine11, 0, weftText1, "ii"}, {weftText14, weftLine11, 0, weftText2, "ii"}, {weftText14, weftLine12, 0, weftText1, "ii"}, {weftText14, weftLine12, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
-
-var weftList68 = []cudaimpl.Param{
+var weftList72 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
@@ -4858,17 +4866,17 @@ var weftList68 = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList69 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine54, 0, weftText1, "ii"}, {weftText14, weftLine54, 0, weftText2, "ii"}, {weftText14, weftLine55, 0, weftText1, "ii"}, {weftText14, weftLine55, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}, {weftText14, weftLine56, 0, weftText1, "ii"}, {weftText14, weftLine56, 0, weftText2, "ii"}}
+var weftList73 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine51, 0, weftText1, "ii"}, {weftText14, weftLine51, 0, weftText2, "ii"}, {weftText14, weftLine52, 0, weftText1, "ii"}, {weftText14, weftLine52, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}, {weftText14, weftLine53, 0, weftText1, "ii"}, {weftText14, weftLine53, 0, weftText2, "ii"}}
 
-var weftList70 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 0, 12, -2147483648}, {0, 0, 13, -2147483648}, {0, 6, 0, -2147483647}}
+var weftList74 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 0, 12, -2147483648}, {0, 0, 13, -2147483648}, {0, 6, 0, -2147483647}}
 
-var weftList71 = []cudaimpl.Step{{0, 0, 0}, {1, 120, 8}, {1, 112, 8}, {6, 2, 1}, {0, -1, 0}, {6, 3, 4}, {9, 5, 1}, {3, 0, 0}, {6, 7, 4}, {6, 6, 4}, {10, 8, 9}, {8, 10, 1}, {7, 2, 11}, {10, 1, 12}}
+var weftList75 = []cudaimpl.Step{{0, 0, 0}, {1, 120, 8}, {1, 112, 8}, {6, 2, 1}, {0, -1, 0}, {6, 3, 4}, {9, 5, 1}, {3, 0, 0}, {6, 7, 4}, {6, 6, 4}, {10, 8, 9}, {8, 10, 1}, {7, 2, 11}, {10, 1, 12}}
 
-var weftList72 = []cudaimpl.Site{{weftText26, weftLine45, 0, weftText1, "ii"}, {weftText26, weftLine45, 0, weftText2, "ii"}, {weftText26, weftLine58, 0, weftText1, "ii"}, {weftText26, weftLine58, 0, weftText2, "ii"}, {weftText29, weftLine51, 0, weftText13, ""}, {weftText26, weftLine59, 0, weftText13, ""}, {weftText26, weftLine60, 0, weftText6, "ii"}, {weftText26, weftLine60, 0, weftText7, "ii"}, {weftText26, weftLine60, 0, weftText4, "ii"}, {weftText26, weftLine60, 0, weftText5, "ii"}}
+var weftList76 = []cudaimpl.Site{{weftText26, weftLine42, 0, weftText1, "ii"}, {weftText26, weftLine42, 0, weftText2, "ii"}, {weftText26, weftLine55, 0, weftText1, "ii"}, {weftText26, weftLine55, 0, weftText2, "ii"}, {weftText29, weftLine48, 0, weftText13, ""}, {weftText26, weftLine56, 0, weftText13, ""}, {weftText26, weftLine57, 0, weftText6, "ii"}, {weftText26, weftLine57, 0, weftText7, "ii"}, {weftText26, weftLine57, 0, weftText4, "ii"}, {weftText26, weftLine57, 0, weftText5, "ii"}}
 
-var weftList73 = []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {1, 88, 8}, {0, 1791, 0}, {6, 3, 4}, {0, 1792, 0}, {9, 5, 6}, {0, 1, 0}, {11, 7, 8}, {9, 2, 9}, {8, 10, 3}, {0, 0, 0}, {1, 48, 8}, {0, 613566757, 0}, {8, 3, 14}, {0, 1098898061787, 0}, {6, 15, 16}, {0, 4294967296, 0}, {9, 17, 18}, {7, 3, 19}, {6, 20, 4}, {0, 2, 0}, {9, 21, 22}, {6, 23, 19}, {0, 1024, 0}, {9, 24, 25}, {11, 26, 8}, {1, 80, 8}}
+var weftList77 = []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {1, 88, 8}, {0, 1791, 0}, {6, 3, 4}, {0, 1792, 0}, {9, 5, 6}, {0, 1, 0}, {11, 7, 8}, {9, 2, 9}, {8, 10, 3}, {0, 0, 0}, {1, 48, 8}, {0, 613566757, 0}, {8, 3, 14}, {0, 1098898061787, 0}, {6, 15, 16}, {0, 4294967296, 0}, {9, 17, 18}, {7, 3, 19}, {6, 20, 4}, {0, 2, 0}, {9, 21, 22}, {6, 23, 19}, {0, 1024, 0}, {9, 24, 25}, {11, 26, 8}, {1, 80, 8}}
 
-var weftList74 = []cudaimpl.Param{
+var weftList78 = []cudaimpl.Param{
 	{Name: "data", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "offsets", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "width", Offset: 80, Size: 8, Small: true},
@@ -4876,30 +4884,30 @@ var weftList74 = []cudaimpl.Param{
 	{Name: "c", Offset: 96},
 }
 
-var weftList75 = []cudaimpl.Site{{weftText18, weftLine61, 0, weftText4, "ii"}, {weftText18, weftLine61, 0, weftText5, "ii"}, {weftText8, weftLine62, 0, weftText1, "ii"}, {weftText8, weftLine62, 0, weftText2, "ii"}, {weftText8, weftLine53, 0, weftText6, "ii"}, {weftText8, weftLine53, 0, weftText7, "ii"}, {weftText18, weftLine22, 0, weftText1, "ii"}, {weftText18, weftLine22, 0, weftText2, "ii"}, {weftText18, weftLine27, 0, weftText19, ""}}
+var weftList79 = []cudaimpl.Site{{weftText8, weftLine58, 0, weftText1, "ii"}, {weftText8, weftLine58, 0, weftText2, "ii"}, {weftText8, weftLine50, 0, weftText6, "ii"}, {weftText8, weftLine50, 0, weftText7, "ii"}, {weftText18, weftLine22, 0, weftText1, "ii"}, {weftText18, weftLine22, 0, weftText2, "ii"}, {weftText18, weftLine24, 0, weftText19, ""}, {weftText18, weftLine59, 0, weftText4, "ii"}, {weftText18, weftLine59, 0, weftText5, "ii"}, {weftText18, weftLine60, 0, weftText1, "ii"}, {weftText18, weftLine60, 0, weftText2, "ii"}}
 
-var weftList76 = []cudaimpl.Param{
+var weftList80 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "start", Offset: 64, Size: 4},
 	{Name: "step", Offset: 68, Size: 4},
 }
 
-var weftList77 = []cudaimpl.Param{
+var weftList81 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "start", Offset: 64, Size: 8},
 	{Name: "step", Offset: 72, Size: 8},
 }
 
-var weftList78 = []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 21, 0}, {8, 3, 4}, {0, 22, 0}, {6, 5, 6}, {0, 0, 0}}
+var weftList82 = []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 21, 0}, {8, 3, 4}, {0, 22, 0}, {6, 5, 6}, {0, 0, 0}}
 
-var weftList79 = []cudaimpl.Param{
+var weftList83 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "isFloat", Offset: 80, Size: 1},
 	{Name: "tiles", Offset: 88, Size: 8, Small: true},
 }
 
-var weftList80 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}, {0, 16, 8, -1048576}}
+var weftList84 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}, {0, 16, 8, -1048576}}
 
 const (
 	weftText0  = "github.com/weft-gpu/weft/algo/block.go"

@@ -447,7 +447,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.
 			{Entry: "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_plain"},
 			{Entry: "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum"},
 		},
-		Steps:       []cudaimpl.Step{{1, 80, 8}, {3, 0, 0}, {0, 8, 0}, {8, 1, 2}, {0, -1, 0}, {6, 3, 4}, {8, 5, 0}, {1, 72, 8}, {0, 31, 0}, {6, 7, 8}, {0, 32, 0}, {9, 9, 10}, {10, 6, 11}, {6, 0, 12}, {10, 13, 11}, {8, 14, 10}, {6, 15, 4}, {6, 7, 4}, {10, 16, 17}, {1, 56, 8}, {0, 0, 0}, {0, 9144, 0}, {8, 0, 21}, {0, 20755, 0}, {6, 22, 23}},
+		Steps:       []cudaimpl.Step{{1, 80, 8}, {3, 0, 0}, {0, 8, 0}, {8, 1, 2}, {0, -1, 0}, {6, 3, 4}, {8, 5, 0}, {1, 72, 8}, {0, 31, 0}, {6, 7, 8}, {0, 32, 0}, {9, 9, 10}, {10, 6, 11}, {6, 0, 12}, {10, 13, 11}, {8, 14, 10}, {6, 15, 4}, {6, 7, 4}, {10, 16, 17}, {1, 56, 8}, {0, 0, 0}, {0, 7246, 0}, {8, 0, 21}, {0, 18857, 0}, {6, 22, 23}},
 		Watch:       88,
 		Work:        24,
 		Block:       [3]int{256, 1, 1},
@@ -543,7 +543,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanSegmentsArgs[github
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.scanSegments[matrix, matrix, algo.itself[matrix], product]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_scanSegments_matrix_matrix_algo_itself_matrix_product_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483648}, {1, 5, 0, 16}, {1, 6, 0, 16}}},
+			{Entry: "weft_algo_scanSegments_matrix_matrix_algo_itself_matrix_product_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483655}, {1, 5, 0, 16}, {1, 6, 0, 16}}},
 			{Entry: "weft_algo_scanSegments_matrix_matrix_algo_itself_matrix_product_plain"},
 			{Entry: "weft_algo_scanSegments_matrix_matrix_algo_itself_matrix_product"},
 		},
@@ -1127,9 +1127,9 @@ func _(p *subtract) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "885b230379fbd893",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "edf1606d666801d1",
 	"cmp/cmp.go: 52 3",
-	"github.com/weft-gpu/weft/algo/block.go: 12 15 9 5 1 1 2 8 1 8 1 3 3 7 1 2 1 1 1 3 7 1 1 1 1 1",
+	"github.com/weft-gpu/weft/algo/block.go: 12 15 9 5 1 1 2 6 2 1 3 3 2 1 3 3 7 1 2 1 1 1 3 7 1 1 1 1 1",
 	"github.com/weft-gpu/weft/algo/call.go: 102",
 	"github.com/weft-gpu/weft/algo/filter.go: 138 1 1 6 3 1 1 3 1 1 1 2 1 3 1 9 4 8 3 1 1 1 1 2",
 	"github.com/weft-gpu/weft/algo/histogram.go: 187 1 1 2 1 1 1 1 1 3 1 1 1",
@@ -1139,7 +1139,7 @@ var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "885b23037
 	"github.com/weft-gpu/weft/algo/merge_gpu.go: 54 5 3 4 1 3 8 1 6 7 2 3 1 3 1 1 1 2 1 3 1 2 2 5 1 1 1 1 5 5 3 6 1 12 1 2 4 2 4 6 2 2 1 1 1 2 10 1 3 1 2 2 6 1 2 1 2 1 3 3 1 4 1 2 2 1 1 5 1 1 1",
 	"github.com/weft-gpu/weft/algo/op.go: 34",
 	"github.com/weft-gpu/weft/algo/reduce.go: 109 1 1 8 1 2 2 1 1 2 5 1 1",
-	"github.com/weft-gpu/weft/algo/scan.go: 48 1 2 52 1 2 2 1 2 3 3 1 2 6 4 3 3 1 4 2 1",
+	"github.com/weft-gpu/weft/algo/scan.go: 48 1 2 52 1 2 2 1 2 3 3 1 2 6 1 3 3 3 1 4 2 1",
 	"github.com/weft-gpu/weft/algo/segments.go: 123 1 1 1 5 6 1 1 3 1 1 10 1 1 5 2 1",
 	"github.com/weft-gpu/weft/algo/segments_reduce.go: 115 1 3 1 1 3 1 9 1 1 4 1 1 3 1 1 1 2 1 3 2 2 4 1 7 6 2 1 2",
 	"github.com/weft-gpu/weft/algo/segments_scan.go: 92 12 1 1 1",

@@ -1588,7 +1588,7 @@ whole	gateAll	6093b22d956677de	github.com/weft-gpu/weft/gpu
 whole	greater	614c77e27a1d4888
 whole	inMemory	2ea4d13aa778f73c
 whole	linear	57499d3f140fe7a1	github.com/weft-gpu/weft/gpu
-whole	linear.project	402fca109a075265	github.com/weft-gpu/weft/gpu
+whole	linear.project	8c5028251302a954	github.com/weft-gpu/weft/gpu
 whole	linear.scale	797440f1ce9ae716	github.com/weft-gpu/weft/gpu/math32
 whole	mean	781c8312d7d69b06	github.com/weft-gpu/weft/gpu
 whole	memory	247d83a16a4d1ca4	github.com/weft-gpu/weft/gpu
