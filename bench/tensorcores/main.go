@@ -37,7 +37,7 @@ var benchmarks = []benchmark{
 	{"bf16", plainProduct, products, []string{"cuBLAS", "Triton"}, ""},
 	{"bf16, bias, GELU", layerWork, products, []string{"cuBLAS+GELU"}, ""},
 	{"FP8", float8Work, products[:1], []string{"cuBLASLt"}, ""},
-	{"causal, 64", attentionWork(launchAttend64, 256, 128), []sizes{{32, 4096, 64}}, []string{"cuDNN", "FlashAttention-2"}, ""},
+	{"causal, 64", attentionWork(launchAttend64, 128, 64), []sizes{{32, 4096, 64}}, []string{"cuDNN", "FlashAttention-2"}, ""},
 	{"causal, 128", attentionWork(launchAttend128, 256, 128), []sizes{{32, 4096, 128}}, []string{"cuDNN", "FlashAttention-2"}, ""},
 	{"bf16, portable", plainProduct, products, []string{"cuBLAS"}, "portable"},
 }

@@ -44,7 +44,7 @@ func layer(t gpu.Thread, c, a, b gpu.Tensor2[gpu.BFloat16], bias gpu.Tensor1[gpu
 //
 //weft:kernel block=256
 func multiplyBytes(t gpu.Thread, c gpu.Tensor2[gpu.BFloat16], a, b gpu.Tensor2[gpu.Float8E4M3]) {
-	const depth = 128
+	const depth = 256
 	steps := (a.Dim(1) + depth - 1) / depth
 	for top, left := range tile.Cover(t, c.Dim(0), c.Dim(1), height, width) {
 		as, bs := tile.At(t, a, top, 0, height, depth).Across(steps), tile.At(t, b, left, 0, width, depth).Across(steps)

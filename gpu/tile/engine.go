@@ -19,47 +19,41 @@ func plane[T Element](m *matrix[T], tm tensorMap) int32 {
 // coordinate brings a row or a column within 32 bits. One that is beyond them lies outside any tensor that has a map.
 func coordinate(i int) int32 { return int32(min(max(i, -1<<30), 1<<30)) }
 
-func (s *Stream[T]) startEngine(atOnce int) {
+func (s *Stream[T]) startEngine() {
 	retireAll(s.site)
 	for rolled(s.ring.pending > 0) {
-		s.take()
+		s.take(false)
 	}
 	s.first.t.Sync()
-	s.primed = atOnce
-	s.prime(0, atOnce)
-}
-
-// prime fetches the regions from one up to another, into stages that are free.
-func (s *Stream[T]) prime(from, to int) {
-	to = min(to, s.count)
-	if s.ring.pending = uint32(to); warpIndex() == 0 && isElected() {
-		for i := from; rolled(i < to); i++ {
+	n := min(s.stages, s.count)
+	if s.ring.pending = uint32(n); warpIndex() == 0 && isElected() {
+		for i := 0; rolled(i < n); i++ {
 			s.fetch(s.after(i), i)
 		}
 	}
+	// If the lanes met only after a branch of the caller's, all that it sets would seem to differ between them.
+	convene()
 }
 
+// nextByEngine must take a warp less time than the tensor cores need for a step, and each branch or trip to shared memory counts.
 func (s *Stream[T]) nextByEngine() panels {
-	t := s.first.t
 	lag := retire(s.site)
-	if i := s.taken - lag + s.stages; both(s.taken >= lag, i < s.count) {
-		free := s.after(s.stages - lag)
-		convene()
-		if isElected() && releaseSlot(s.slots, free, uint32(t.BlockSize().X/gpu.WarpSize)) {
-			s.fetch(free, i)
-		}
-		s.ring.pending++
-	} else if both(s.taken == 0, s.primed < s.stages) {
-		s.prime(s.primed, s.stages)
+	i, free := s.taken-lag+s.stages, s.after(s.stages-lag)
+	more := both(s.taken >= lag, i < s.count)
+	convene()
+	filled := isFilled(s.slots, s.ring.next, s.ring.parity)
+	if releaseSlot(more, s.slots, free, uint32(s.first.t.BlockSize().X/gpu.WarpSize)) {
+		s.fetch(free, i)
 	}
-	return s.take()
+	s.ring.pending += choose(more, 1, 0)
+	return s.take(filled)
 }
 
-func (s *Stream[T]) take() panels {
+func (s *Stream[T]) take(filled bool) panels {
 	i := s.ring.next
-	awaitSlot(s.slots, i, s.ring.phases>>(i&31)&1)
-	s.ring.phases ^= 1 << (i & 31)
+	awaitSlot(filled, s.slots, i, s.ring.parity)
 	s.ring.next = s.after(1)
+	s.ring.parity ^= choose(s.ring.next == 0, 1, 0)
 	s.ring.pending--
 	return s.stage(i)
 }
@@ -67,7 +61,7 @@ func (s *Stream[T]) take() panels {
 // fetch has region i brought to a stage, a panel at a time.
 func (s *Stream[T]) fetch(stage uint32, i int) {
 	r, to, size := s.region(i), s.stage(stage), sizeOf[T]()
-	barrier := expectInSlot(s.slots, stage, s.ring.phases>>(stage&31)&1, uint32(r.rows*r.cols*size))
+	barrier := expectInSlot(s.slots, stage, s.ring.parity^choose(stage < s.ring.next, 1, 0), uint32(r.rows*r.cols*size))
 	for byte := 0; byte < r.cols*size; byte += to.width {
 		loadBox(to.address+uint32(to.offset(0, byte)), barrier, s.offset, coordinate(r.left)+int32(byte/size), coordinate(r.top), plane(&r.m, s.tensorMap))
 	}
@@ -113,6 +107,7 @@ func (r *Region[T]) storeByEngine(l *layout, in []T) bool {
 			storeBox(box.address, tm.offset, coordinate(r.left)+int32(col), coordinate(r.top)+int32(row), plane(&r.m, tm))
 		}
 	}
+	convene()
 	return true
 }
 

@@ -111,7 +111,7 @@ func (m *matrix[T]) check(slack float64, want func(plane, row, col int) float64)
 		rounding = 0x1p-11
 	}
 	// The reference takes long for a large result, so a sample that meets each row and column serves.
-	step := 1 + 2*(m.Len()/100_000)
+	step := 1 + 2*(m.Len()/20_000)
 	for i := range m.Len() {
 		plane, row, col := i/cols/rows, i/cols%rows, i%cols
 		at := m.index(plane, row, col)

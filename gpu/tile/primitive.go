@@ -74,11 +74,12 @@ func bitsOf[T Element](v T) uint32    { panic(gpuOnly) }
 func join[T Element](lo, hi T) uint32 { panic(gpuOnly) }
 
 // loadIf gives zero unless ok.
-func loadIf[T Element](ok bool, p *T) T            { panic(gpuOnly) }
-func storeIf[T Element](ok bool, p *T, v T)        { panic(gpuOnly) }
-func addIf[T Element](ok bool, p *T, v T)          { panic(gpuOnly) }
-func loadPair[T Element](p *T) (lo, hi T)          { panic(gpuOnly) }
-func storePair[T Element](ok bool, p *T, lo, hi T) { panic(gpuOnly) }
+func loadIf[T Element](ok bool, p *T) T                  { panic(gpuOnly) }
+func storeIf[T Element](ok bool, p *T, v T)              { panic(gpuOnly) }
+func addIf[T Element](ok bool, p *T, v T)                { panic(gpuOnly) }
+func loadPair[T Element](p *T) (lo, hi T)                { panic(gpuOnly) }
+func storePair[T Element](ok bool, p *T, lo, hi T)       { panic(gpuOnly) }
+func storeWords[T Element](ok bool, p *T, lo, hi uint32) { panic(gpuOnly) }
 
 // An address in shared memory is a number.
 func loadShared[T Element](address uint32) T                { panic(gpuOnly) }
@@ -87,7 +88,7 @@ func storeSharedPair[T Element](address uint32, lo, hi T)   { panic(gpuOnly) }
 func loadMatrices(address uint32, transposed bool) fragment { panic(gpuOnly) }
 
 // startCopy fills a piece with so many bytes of the source, and then zeros.
-func startCopy[T Element](dst uint32, src *T, bytes uint32) { panic(gpuOnly) }
+func startCopy[T Element](ok bool, dst uint32, src *T, bytes uint32) { panic(gpuOnly) }
 
 // multiplyWarp adds a step's product to 16 rows by 8 columns.
 func multiplyWarp[T Element, S any](a fragment, b0, b1 uint32, sum [4]S) [4]S { panic(gpuOnly) }
@@ -130,8 +131,9 @@ func storeMap[T Element](m matrix[T], rows, bytes, boxes int) (tm tensorMap, usa
 }
 
 // A slot is what threads share about a stage. These are described in the compiler's package support.
-func awaitSlot(slots, i, parity uint32)                            { panic(gpuOnly) }
-func releaseSlot(slots, i, warps uint32) (last bool)               { panic(gpuOnly) }
+func isFilled(slots, i, parity uint32) bool                        { panic(gpuOnly) }
+func awaitSlot(filled bool, slots, i, parity uint32)               { panic(gpuOnly) }
+func releaseSlot(ok bool, slots, i, warps uint32) (last bool)      { panic(gpuOnly) }
 func expectInSlot(slots, i, parity, bytes uint32) (barrier uint32) { panic(gpuOnly) }
 
 // awaitFactor is awaitSlot for the one stage of a room, whose ring has that serial.

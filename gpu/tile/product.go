@@ -89,23 +89,25 @@ func multiplyByWarps[T Element, S float32 | int32](a, b operand[T], l *layout, s
 	if a.inRegisters {
 		pairs = unpack(a.pairs, l.height*steps*2)
 	}
-	lefts := make([]fragment, l.height/2)
-	for step := range steps {
-		for i := range lefts {
-			if a.inRegisters {
-				lefts[i] = heldFragment(pairs, i, step, steps)
-			} else {
-				lefts[i] = a.load(l.lane, l.warpRow*band, l.rowStep(2*i), step)
+	bands, across := l.height/2, l.width/4
+	lefts, rights := make([]fragment, steps*bands), make([]fragment, steps*across)
+	// Each right fragment is loaded a turn before its use, and so are a step's left ones.
+	for n := -1; n < len(rights); n++ {
+		if step, c := (n+1)/across, (n+1)%across; step < steps {
+			for i := 0; i < bands && c == 0; i++ {
+				if a.inRegisters {
+					lefts[step*bands+i] = heldFragment(pairs, i, step, steps)
+				} else {
+					lefts[step*bands+i] = a.load(l.lane, l.warpRow*band, l.rowStep(2*i), step)
+				}
 			}
+			rights[n+1] = b.load(l.lane, l.warpCol*(l.cols/l.warpsAcross), c*band, step)
 		}
-		for c := 0; c < l.width; c += 4 {
-			right := b.load(l.lane, l.warpCol*(l.cols/l.warpsAcross), colStep(c), step)
-			for i := range l.height {
-				half := i % 2
-				upper, lower := sum[(i-half)*l.width+c+2*half:], sum[(i-half+1)*l.width+c+2*half:]
-				d := multiplyWarp[T](lefts[i/2], right[2*half], right[2*half+1], [4]S{upper[0], upper[1], lower[0], lower[1]})
-				upper[0], upper[1], lower[0], lower[1] = d[0], d[1], d[2], d[3]
-			}
+		for i := 0; i < l.height && n >= 0; i++ {
+			half, c := i%2, n%across*4+i%2*2
+			upper, lower := sum[(i-half)*l.width+c:], sum[(i-half+1)*l.width+c:]
+			d := multiplyWarp[T](lefts[n/across*bands+i/2], rights[n][2*half], rights[n][2*half+1], [4]S{upper[0], upper[1], lower[0], lower[1]})
+			upper[0], upper[1], lower[0], lower[1] = d[0], d[1], d[2], d[3]
 		}
 	}
 	return sum

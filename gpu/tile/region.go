@@ -90,11 +90,14 @@ func (r Region[T]) Load() Tile[T] {
 // Store sets the region's elements. As with any write, other threads see them after a barrier.
 func (r Region[T]) Store(x Tile[T]) {
 	l, in := r.openFor(x)
+	inFours := sizeOf[T]() == 2 && l.width%4 == 0
 	switch {
 	case onHost():
 		hostStore(r, &l, in, func(p *T, v T) { *p = v })
 	case onHopper() && r.storeByEngine(&l, in):
-	case r.movesPairs():
+	case inFours && both(r.isInside(), r.isAligned(4*sizeOf[T]())):
+		r.storeFours(&l, in)
+	case !inFours && r.movesPairs():
 		for i := 0; i+1 < len(in); i += 2 {
 			storePair(l.isOwner(), r.own(&l, i, 1), in[i], in[i+1])
 		}
@@ -102,6 +105,16 @@ func (r Region[T]) Store(x Tile[T]) {
 		for i, v := range in {
 			storeIf(both(l.isOwner(), r.holdsOwn(&l, i)), r.own(&l, i, r.m.across), v)
 		}
+	}
+}
+
+// storeFours has neighboring lanes swap pairs, so that each store fills whole sectors of 32 bytes.
+func (r *Region[T]) storeFours(l *layout, in []T) {
+	odd := l.lane%2 == 1
+	for i := 0; i < len(in); i += 4 {
+		first, second := join(in[i], in[i+1]), join(in[i+2], in[i+3])
+		got := gpu.ShuffleXor(r.t.Warp(), choose(odd, first, second), 1)
+		storeWords(l.isOwner(), advance(r.own(l, i, 1), l.lane%2*(colStep(2)-2)), choose(odd, got, first), choose(odd, second, got))
 	}
 }
 

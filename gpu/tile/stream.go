@@ -7,10 +7,7 @@ type Stream[T Element] struct {
 	// down and across lead from one region to the next.
 	down, across int
 	count, taken int
-	// primed is how many stages the start has filled, on Hopper.
-	primed int
-	// inside is how many of the first regions are aligned and need no mask, on other GPUs.
-	inside int
+	copier[T]
 	room
 	tensorMap
 }
@@ -32,9 +29,9 @@ type ring struct {
 	next uint32
 	// serial changes whenever a factor's memory may be filled again.
 	serial uint32
-	// phases and pending are for Hopper. The first has the parity that each stage waits for
-	// next, and the second counts the stages that have been asked for and not taken.
-	phases, pending uint32
+	// parity and pending are for Hopper. The first changes with each round of the
+	// stages, and the second counts those that have been asked for and not taken.
+	parity, pending uint32
 }
 
 // Across returns a stream of n regions: r, and those to its right.
@@ -51,7 +48,7 @@ func (r Region[T]) Factor() Factor[T] {
 	}
 	// A product waits for it, so that other copies can start meanwhile.
 	f := s.factor()
-	f.address, f.slot, f.parity, f.arriving = s.address, s.slots, s.ring.phases&1, true
+	f.address, f.slot, f.parity, f.arriving = s.address, s.slots, s.ring.parity, true
 	return f
 }
 
@@ -60,8 +57,7 @@ func (r *Region[T]) stream(n, down, across int, ahead bool) *Stream[T] {
 	if onHopper() {
 		s.tensorMap = loadMap(r.m, r.rows, s.stage(0).width)
 	}
-	// Other streams will need their first regions before this one needs its second.
-	s.start(r.top, r.left, n, 1)
+	s.Restart(r.top, r.left, n)
 	return s
 }
 
@@ -77,9 +73,7 @@ func roomFor[T Element](s shape, ahead bool) room {
 
 // Restart makes s a stream of n regions again, of which the first is at top and left. A kernel that works
 // on several tiles can so have the next one's factors on their way while it finishes one.
-func (s *Stream[T]) Restart(top, left, n int) { s.start(top, left, n, s.stages) }
-
-func (s *Stream[T]) start(top, left, n, atOnce int) {
+func (s *Stream[T]) Restart(top, left, n int) {
 	agree(s.first.m, top, left, n)
 	if left*sizeOf[T]()&(piece-1) != 0 {
 		panic("tile: a factor must start at a column that is a multiple of 16 bytes")
@@ -89,7 +83,7 @@ func (s *Stream[T]) start(top, left, n, atOnce int) {
 	switch {
 	case onHost():
 	case onHopper():
-		s.startEngine(atOnce)
+		s.startEngine()
 	default:
 		s.startCopies()
 	}
@@ -99,8 +93,8 @@ func (s *Stream[T]) start(top, left, n, atOnce int) {
 // It panics if the stream has ended.
 func (s *Stream[T]) Next() Factor[T] {
 	together()
-	if s.taken >= s.count {
-		panic("tile: the stream has ended")
+	if onHost() || onHopper() {
+		s.checkEnd()
 	}
 	f := s.factor()
 	switch {
@@ -113,6 +107,12 @@ func (s *Stream[T]) Next() Factor[T] {
 	}
 	s.taken++
 	return f
+}
+
+func (s *Stream[T]) checkEnd() {
+	if s.taken >= s.count {
+		panic("tile: the stream has ended")
+	}
 }
 
 func (s *Stream[T]) factor() Factor[T] {
@@ -132,9 +132,9 @@ func (s *Stream[T]) stage(i uint32) panels {
 
 // after returns the stage that is n after the next one, for an n of at most all the stages.
 func (r *room) after(n int) uint32 {
-	if r.stages == 1 {
-		return 0
+	i, stages := r.ring.next+uint32(n), uint32(r.stages)
+	if stages&(stages-1) == 0 {
+		return i & (stages - 1)
 	}
-	i := r.ring.next + uint32(n)
-	return min(i, i-uint32(r.stages))
+	return choose(i < stages, i, i-stages)
 }

@@ -19,7 +19,7 @@
 // One goroutine runs a launch. It takes warps and lanes in a seeded random
 // order and runs each as far as it can go, so a missing barrier shows.
 //
-// Hopper's copies take effect when they are waited for. It is a trap to start one into memory that a wgmma
+// Hopper's copies and products take effect when they are waited for. It is a trap to start a copy into memory that a wgmma
 // may be reading, or for a block to end before one has.
 //
 // Approximate instructions give the nearest result, and a product is never fused

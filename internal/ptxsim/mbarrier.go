@@ -6,7 +6,7 @@ import "math/bits"
 type phasedBarrier struct {
 	arrivals, pending, bytes int
 	phase                    uint64
-	// copies arrive when a thread asks whether the phase has ended, which is as late as they can.
+	// copies arrive when a thread waits for the phase to end, which is as late as they can.
 	copies []boxCopy
 }
 
@@ -27,7 +27,7 @@ func (t *thread) phasedAt(a *access, r []value) *phasedBarrier {
 }
 
 func (s *statement) mbarrier() {
-	op := s.need("init", "arrive", "try_wait")
+	op := s.need("init", "arrive", "try_wait", "test_wait")
 	s.need("shared", "shared::cta")
 	s.need("b64")
 	switch op {
@@ -59,7 +59,7 @@ func (s *statement) mbarrier() {
 		d, at, phase := s.dst(pred), s.address(1, shared, 8), s.src(2, map[bool]dataType{false: b64, true: b32}[s.has("parity")])
 		s.control(func(t *thread, r []value) {
 			b, parity := t.phasedAt(at, r), t.defined(r[phase], "the phase")&1
-			if b.phase&1 == parity && b.copies != nil {
+			if op == "try_wait" && b.phase&1 == parity && b.copies != nil {
 				for _, c := range b.copies {
 					b.bytes -= c.arrive()
 				}

@@ -32,7 +32,7 @@ func (m *TensorMap) Encode(to []byte) error {
 type engineWork struct {
 	// stores and products have the groups that it has committed, and then those that it is adding to.
 	stores   [][]boxCopy
-	products []pageSet
+	products []productGroup
 }
 
 // A boxCopy moves the parts of a box that lie within its tensor.

@@ -2,19 +2,21 @@ package ptxsim
 
 import "fmt"
 
-// A wgmma gives its result at once, so that only ptxas can tell of a register that is read too soon.
-
-// A pageSet has a bit for each KiB of shared memory that a group of products reads.
-type pageSet [4]uint64
+// A productGroup is wgmma that are waited for together. Until then their registers are undefined.
+type productGroup struct {
+	// pages has a bit for each KiB of shared memory that they read.
+	pages   [4]uint64
+	results map[slot]value
+}
 
 const pageBytes = 1 << 10
 
 // checkUnread is for bytes of dynamic shared memory that are about to change.
 func (t *thread) checkUnread(offset, size int) {
 	for i := range t.block.threads {
-		for _, pages := range t.block.threads[i].products {
+		for _, g := range t.block.threads[i].products {
 			for page := offset / pageBytes; page*pageBytes < offset+size; page++ {
-				if pages[page/64]>>(page%64)&1 != 0 {
+				if g.pages[page/64]>>(page%64)&1 != 0 {
 					t.trap(Illegal, "thread %d has not waited for a product that reads offset %d of shared memory", i, page*pageBytes)
 				}
 			}
@@ -32,14 +34,18 @@ func (s *statement) wgmma() {
 			t.block.arrive(t, uint64(namedBarriers+t.index/groupThreads), groupThreads)
 		})
 	case "commit_group":
-		s.wholeWarp(nil, func(t *thread, _ []value) { t.products = append(withOpenGroup(t.products), pageSet{}) })
+		s.wholeWarp(nil, func(t *thread, _ []value) { t.products = append(withOpenGroup(t.products), productGroup{}) })
 	case "wait_group":
 		s.need("sync")
 		s.need("aligned")
 		recent := s.count(0)
 		// Lanes that come to another such instruction, or to a barrier, never meet these.
-		s.meet(fmt.Sprint("wgmma at line ", s.source.ptxLine), s.constant(allLanes), nil, func(t *thread, _ []value, _ uint32) {
-			t.products = t.products[max(len(t.products)-recent-1, 0):]
+		s.meet(fmt.Sprint("wgmma at line ", s.source.ptxLine), s.constant(allLanes), nil, func(t *thread, r []value, _ uint32) {
+			for ; len(t.products) > recent+1; t.products = t.products[1:] {
+				for d, v := range t.products[0].results {
+					r[d] = v
+				}
+			}
 		})
 	default:
 		s.groupProduct()
@@ -81,6 +87,10 @@ func (s *statement) groupProduct() {
 	}
 	s.wholeWarp(posts, func(t *thread, r []value) {
 		t.products = withOpenGroup(t.products)
+		group := &t.products[len(t.products)-1]
+		if group.results == nil {
+			group.results = map[slot]value{}
+		}
 		var rows [2]line
 		for i := range rows {
 			if posts != nil {
@@ -92,14 +102,28 @@ func (s *statement) groupProduct() {
 		for c := range columns / 4 {
 			column := t.describedLine(in, r[right], c/2*8+t.lane()%4*2+c%2, rightTurned)
 			for i := range rows {
-				own := &r[d[c/2*4+i*2+c%2]]
+				own := d[c/2*4+i*2+c%2]
+				sum := t.takeOver(own, r)
 				if !adds {
-					*own = value{}
+					sum = value{}
 				}
-				*own = in.dot(&rows[i], &column, depth, *own)
+				group.results[own] = in.dot(&rows[i], &column, depth, sum)
 			}
 		}
 	})
+}
+
+// takeOver returns a register's value for a product that adds to it, as that may before an earlier one has been waited for.
+func (t *thread) takeOver(d slot, r []value) value {
+	v := r[d]
+	for _, g := range t.products {
+		if pending, ok := g.results[d]; ok {
+			v = pending
+			delete(g.results, d)
+		}
+	}
+	r[d] = undefinedValue(b32.mask())
+	return v
 }
 
 // describedLine reads a line of the matrix in dynamic shared memory that a descriptor gives. If that is turned, a line runs across its rows.
@@ -111,7 +135,7 @@ func (t *thread) describedLine(in factorType, descriptor value, index int, turne
 		t.trap(Illegal, "the simulator takes only a swizzled matrix in dynamic shared memory")
 	}
 	memory = t.block.sharedRegion(memory.base / slotBytes)
-	pages := &t.products[len(t.products)-1]
+	pages := &t.products[len(t.products)-1].pages
 	for k := range 256 / in.bits {
 		row, column := uint64(index), uint64(k)*size
 		if turned {

@@ -38,9 +38,9 @@ const (
 	// AwaitProducts waits for all but so many, or for none if that is negative. It returns its other arguments.
 	AwaitProducts      = "AwaitProducts"
 	AwaitSlot          = "AwaitSlot"
-	KeepOrder          = "KeepOrder"
 	CloseSlots         = "CloseSlots"
 	LoadSharedMatrices = "LoadSharedMatrices"
+	StartCopyPart      = "StartCopyPart"
 	Muster             = "Muster"
 	PollAsBlock        = "PollAsBlock"
 )
@@ -98,22 +98,24 @@ var tileRows = rows{
 	"loadMap": question(TileLoadMap), "storeMap": question(TileStoreMap),
 	"startProduct": Collective(TileProduct), "retire": question(TileRetire), "retireAll": question(TileRetireAll),
 
-	"join":      {Func: "JoinHalves", Cheap: true},
-	"keep":      pure("Keep"),
-	"loadIf":    withEffects("LoadIf", Reads),
-	"loadPair":  withEffects("LoadPair", Reads),
-	"storeIf":   withEffects("StoreIf", Writes),
-	"storePair": withEffects("StoreIf", Writes),
-	"addIf":     atomic("Number.AddIf", Reads|Writes),
+	"join":       {Func: "JoinHalves", Cheap: true},
+	"keep":       pure("Keep"),
+	"loadIf":     withEffects("LoadIf", Reads),
+	"loadPair":   withEffects("LoadPair", Reads),
+	"storeIf":    withEffects("StoreIf", Writes),
+	"storePair":  withEffects("StoreIf", Writes),
+	"storeWords": withEffects("StoreIf", Writes),
+	"addIf":      atomic("Number.AddIf", Reads|Writes),
 
 	"loadShared":      withEffects("LoadShared", Ordered|Varying),
 	"storeShared":     withEffects("StoreShared", Ordered),
 	"storeSharedPair": withEffects("StoreShared", Ordered),
-	"startCopy":       withEffects("StartCopyPart", Reads|Ordered),
+	"startCopy":       withEffects(StartCopyPart, Reads|Ordered),
 	"loadMatrices":    Collective(LoadSharedMatrices),
 	"multiplyWarp":    Collective("MultiplyHalf"),
 
 	"convene": Collective("Convene"), "publish": ordered("FenceEngine"), "isElected": withEffects("Elect", Ordered|Varying),
+	"isFilled":  withEffects("IsFilled", Ordered|Varying),
 	"awaitSlot": Collective(AwaitSlot), "awaitFactor": Collective(TileAwaitFactor), "releaseSlot": withEffects("ReleaseSlot", Ordered|Varying), "expectInSlot": ordered("ExpectInSlot"),
 	"loadBox": ordered("LoadBox"), "storeBox": ordered("StoreBox"), "awaitStores": ordered("AwaitStores"), "awaitStoreReads": ordered("AwaitStoreReads"),
 }
@@ -126,7 +128,7 @@ func addTilePrimitives(all rows) {
 	for _, name := range []string{StartProduct, AwaitProducts, "MultiplyTF32", "MultiplyInt8", "MultiplyUint8"} {
 		all[name] = Collective(name)
 	}
-	for _, name := range []string{"InitBarrier", "ArriveAt", "ExpectBytes", "HasPhaseEnded", "HasArrivalEnded", "CountShared", "LoadSharedAgain", "FenceBarriers", "HiddenZero"} {
+	for _, name := range []string{"InitBarrier", "ArriveIf", "TestPhase", "ExpectBytes", "HasPhaseEnded", "HasArrivalEnded", "CountIf", "LoadSharedAgain", "FenceBarriers"} {
 		all[name] = Intrinsic{Func: name, Effects: Ordered | Varying}
 	}
 	for _, name := range []string{TileMemory, Slots} {

@@ -98,49 +98,6 @@ func (t *tiler) planMemory() bool {
 	return t.Kernel.ParamBytes <= abi.MaxParamBytes
 }
 
-// countGroups lets a wait for a stream's copies spare the groups, of any stream, that have surely been committed since.
-func (t *tiler) countGroups() {
-	const most = 12
-	type point struct {
-		block *ir.Block
-		own   int64
-	}
-	t.answer(intrinsic.TileAwaitCopies, func(b *ir.Builder, call *ir.Value) []*ir.Value {
-		site, fewest, seen := call.Args[0], int64(most), map[point]int64{}
-		// walk goes back past so many of the site's own groups, to the one that is awaited.
-		var walk func(block *ir.Block, end int, own, later int64)
-		walk = func(block *ir.Block, end int, own, later int64) {
-			for _, v := range slices.Backward(block.Values[:end]) {
-				if !isCall(v, intrinsic.TileCommit) {
-					continue
-				}
-				if v.Args[0] == site || !v.Args[0].IsConst() {
-					if own--; own < 0 {
-						fewest = min(fewest, later)
-						return
-					}
-				}
-				later++
-			}
-			for _, p := range block.Preds {
-				if before, ok := seen[point{p, own}]; later < fewest && (!ok || later < before) {
-					seen[point{p, own}] = later
-					walk(p, len(p.Values), own, later)
-				}
-			}
-		}
-		if allConstant(call.Args) {
-			walk(call.Block, slices.Index(call.Block.Values, call), call.Args[1].Int, 0)
-		} else {
-			fewest = 0
-		}
-		return external(b, *intrinsic.Primitive("WaitGroups"), nil, b.Int(fewest))
-	})
-	t.answer(intrinsic.TileCommit, func(b *ir.Builder, _ *ir.Value) []*ir.Value {
-		return external(b, *intrinsic.Primitive("CommitGroup"), nil)
-	})
-}
-
 // fromFirstLane returns a word in a form that ptxas keeps in one register for the whole warp.
 func fromFirstLane(b *ir.Builder, word *ir.Value) *ir.Value {
 	return external(b, *intrinsic.Primitive("ShuffleIndex"), []ir.Type{ir.U32}, b.Const(ir.U32, math.MaxUint32), word, b.Const(ir.U32, 0))[0]

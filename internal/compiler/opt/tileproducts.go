@@ -133,7 +133,7 @@ func (t *tiler) awaitFactorsOnce() {
 		if !slices.ContainsFunc(calls[:slices.Index(calls, call)], func(v *ir.Value) bool {
 			return slices.Equal(v.Args, call.Args) && dom.Dominates(v.Block, call.Block)
 		}) {
-			external(b, intrinsic.Collective(intrinsic.AwaitSlot), nil, call.Args[0], b.Const(ir.U32, 0), call.Args[1])
+			external(b, intrinsic.Collective(intrinsic.AwaitSlot), nil, b.Bool(false), call.Args[0], b.Const(ir.U32, 0), call.Args[1])
 		}
 		return nil
 	})

@@ -122,10 +122,10 @@ func (t *tiler) lower() bool {
 	if !t.planMemory() || !t.checkAgreement() {
 		return false
 	}
-	waits := t.planWaits()
 	t.unrollAll(func(l *ir.Loop, test *ir.Block) bool { return inTilePackage(test.Last()) }, maxLibraryTrips)
+	t.spreadCopies()
 	t.countGroups()
-	if !t.splitTiles(waits) {
+	if !t.splitTiles(t.planWaits()) {
 		return false
 	}
 	for v := range t.f.Values() {

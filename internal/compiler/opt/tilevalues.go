@@ -13,17 +13,12 @@ type tileSplitter struct {
 	elements map[*ir.Value][]*ir.Value
 	// lost is set if some handle has come from memory.
 	lost bool
-	// overlaps is set if a result is read while another product runs.
-	overlaps bool
 }
 
 // splitTiles removes the handles, after which the library's slices can become values too.
 func (t *tiler) splitTiles(waits waitPlan) bool {
 	t.drop(intrinsic.TileRetireAll) // which the entry has no need of
 	s := &tileSplitter{tiler: t, elements: map[*ir.Value][]*ir.Value{}}
-	for v, spared := range waits {
-		s.overlaps = s.overlaps || isCall(v, intrinsic.TileUnpack) && spared > 0
-	}
 	before := func(v *ir.Value, build func(b *ir.Builder)) {
 		b := &ir.Builder{Func: t.f, Block: &ir.Block{}, Loc: v.Loc}
 		build(b)
@@ -75,9 +70,6 @@ func (s *tileSplitter) unpack(b *ir.Builder, v *ir.Value, waits waitPlan) {
 	if spared, ok := waits[v]; productsBehind(v.Args[0]) != nil {
 		if !ok {
 			spared = -1
-		}
-		if spared == 0 && s.overlaps {
-			external(b, intrinsic.Collective(intrinsic.KeepOrder), nil)
 		}
 		values = external(b, intrinsic.Collective(intrinsic.AwaitProducts), types, append([]*ir.Value{b.Int(spared)}, values...)...)
 	}

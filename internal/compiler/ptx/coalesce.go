@@ -77,6 +77,17 @@ func (w *writer) coalesceSums() {
 	}
 }
 
+// passSums is copyAtOnce for what may be in flight. If a sum can't keep its register, it has to land first.
+func (w *writer) passSums(to []register, from []*ir.Value) {
+	for i, v := range from {
+		if w.inPlace[v] && w.reg(v) != to[i] {
+			w.emit(awaitProducts, 0)
+			break
+		}
+	}
+	w.copyAtOnce(to, from)
+}
+
 // copyAtOnce sets registers of 32 bits, some of which may also be sources.
 func (w *writer) copyAtOnce(to []register, from []*ir.Value) {
 	sources, changed := make([]string, len(to)), map[string]bool{}

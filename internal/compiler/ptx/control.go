@@ -76,7 +76,7 @@ func (w *writer) terminator(v *ir.Value) {
 				w.emit("mov."+to[0].class.String(), to[0], w.bits(from))
 			}
 		}
-		w.copyAtOnce(sums, terms)
+		w.passSums(sums, terms)
 	}
 	switch v.Op {
 	case ir.Jump:

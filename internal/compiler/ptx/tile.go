@@ -15,11 +15,13 @@ const (
 	tileMemoryDeclaration = ".extern .shared .align 1024 .b8 " + tileMemory + "[];\n"
 )
 
-// onBarriers has the instructions that take their results, an address in shared memory, and their other arguments.
+const awaitProducts = "wgmma.wait_group.sync.aligned"
+
+// onBarriers has the instructions that take their results, an address in shared memory, and their other arguments. Some take a condition first.
 var onBarriers = map[string]string{
-	"InitBarrier": "mbarrier.init.shared.b64", "ArriveAt": "mbarrier.arrive.shared.b64",
+	"InitBarrier": "mbarrier.init.shared.b64", "TestPhase": "mbarrier.test_wait.parity.shared.b64", "ArriveIf": "mbarrier.arrive.shared.b64",
 	"HasPhaseEnded": "mbarrier.try_wait.parity.shared.b64", "HasArrivalEnded": "mbarrier.try_wait.shared.b64",
-	"CountShared": "atom.shared.inc.u32", "LoadSharedAgain": "ld.volatile.shared.u32",
+	"CountIf": "atom.shared.inc.u32", "LoadSharedAgain": "ld.volatile.shared.u32",
 }
 
 // tile writes an instruction of package tile, and reports whether v is one.
@@ -49,12 +51,13 @@ func (w *writer) tile(v *ir.Value, out []register) bool {
 		w.emit("st.shared"+form, w.shared(args[0]), values)
 	case intrinsic.LoadSharedMatrices:
 		w.emit("ldmatrix.sync.aligned.m8n8.x4"+map[int64]string{1: ".trans"}[args[1].Int]+".shared.b16", vector(out...), w.shared(args[0]))
-	case "StartCopyPart":
-		operands := []any{w.shared(args[0]), w.within(args[1], space.Global), 16}
-		if !args[2].Is(16) {
-			operands = append(operands, w.operand(args[2]))
+	case intrinsic.StartCopyPart:
+		operands := []any{w.shared(args[1]), w.within(args[2], space.Global), 16}
+		if !args[3].Is(16) {
+			operands = append(operands, w.operand(args[3]))
 		}
-		w.emit("cp.async.cg.shared.global", operands...)
+		w.needs(74)
+		w.emit(w.onlyIf(args[0])+"cp.async.cg.shared.global.L2::128B", operands...)
 	default:
 		return w.hopper(v, out)
 	}
@@ -63,8 +66,6 @@ func (w *writer) tile(v *ir.Value, out []register) bool {
 
 func (w *writer) hopper(v *ir.Value, out []register) bool {
 	switch name, args := v.Extern().Func, v.Args; name {
-	case "HiddenZero":
-		w.emit("mov.b32", out[0], w.zero(b32))
 	case "Elect":
 		w.emit("elect.sync", "_|"+out[0].String(), -1)
 	case "FenceEngine":
@@ -86,12 +87,17 @@ func (w *writer) hopper(v *ir.Value, out []register) bool {
 		w.product(v, out)
 	case intrinsic.AwaitProducts:
 		if args[0].Int >= 0 {
-			w.emit("wgmma.wait_group.sync.aligned", args[0].Int)
+			w.emit(awaitProducts, args[0].Int)
 		}
 		w.copyAtOnce(out, args[1:])
 	default:
 		if onBarriers[name] == "" {
 			return false
+		}
+		guard := ""
+		if args[0].Type == ir.Bool {
+			guard, args = w.onlyIf(args[0]), args[1:]
+			w.emit("mov."+storedType(v.ResultTypes()[0]), out[0], 0)
 		}
 		var operands []any
 		for _, r := range out {
@@ -101,7 +107,7 @@ func (w *writer) hopper(v *ir.Value, out []register) bool {
 		for _, a := range args[1:] {
 			operands = append(operands, w.operand(a))
 		}
-		w.emit(onBarriers[name], operands...)
+		w.emit(guard+onBarriers[name], operands...)
 	}
 	return true
 }
@@ -203,7 +209,7 @@ func (w *writer) product(v *ir.Value, out []register) {
 
 	adds := slices.ContainsFunc(sum, func(x *ir.Value) bool { return !x.IsConst() || x.Int != 0 })
 	if adds {
-		w.copyAtOnce(out, sum)
+		w.passSums(out, sum)
 	}
 	w.emit("wgmma.fence.sync.aligned")
 	mnemonic, width := fmt.Sprintf("wgmma.mma_async.sync.aligned.m64n%dk%d.%s.%s.%[4]s", cols, 32/t.Bytes, kind, t.PTX), cols/4

@@ -26,13 +26,6 @@ func (n Number[T]) AddIf(ok bool, p *T, v T) {
 	}
 }
 
-// KeepOrder ends a basic block. Within one, ptxas moves a wait for products ahead of the arithmetic that they were to overlap.
-func KeepOrder() {
-	for HiddenZero() != 0 {
-		Sleep(1)
-	}
-}
-
 // Most GPUs can't multiply floats of 8 bits. So these widen each half of each word to float16, which is exact, and add both products.
 
 func MultiplyE5M2(a [4]uint32, b [2]uint32, c [4]float32) [4]float32 {

@@ -14,20 +14,18 @@ func StoreShared(address, word uint32) { panic(deviceOnly) }
 // LoadSharedAgain is volatile.
 func LoadSharedAgain(address uint32) uint32 { panic(deviceOnly) }
 
-// CountShared returns a word, and atomically adds 1 to it, or clears it if it was last.
-func CountShared(address, last uint32) uint32 { panic(deviceOnly) }
+// CountIf returns a word, and atomically adds 1 to it, or clears it if it was last. Unless ok, it only returns 0.
+func CountIf(ok bool, address, last uint32) uint32 { panic(deviceOnly) }
 
 // A barrier in memory goes through phases. One ends when so many threads have arrived, and the bytes that they expect.
 // FenceBarriers lets the copy engine see those that the thread has made.
 func InitBarrier(barrier, arrivals uint32)                { panic(deviceOnly) }
 func FenceBarriers()                                      { panic(deviceOnly) }
-func ArriveAt(barrier uint32) (arrival uint64)            { panic(deviceOnly) }
+func TestPhase(barrier, parity uint32) bool               { panic(deviceOnly) }
+func ArriveIf(ok bool, barrier uint32) (arrival uint64)   { panic(deviceOnly) }
 func ExpectBytes(barrier, bytes uint32)                   { panic(deviceOnly) }
 func HasPhaseEnded(barrier, parity uint32) bool           { panic(deviceOnly) }
 func HasArrivalEnded(barrier uint32, arrival uint64) bool { panic(deviceOnly) }
-
-// HiddenZero is a zero that the assembler can't see.
-func HiddenZero() uint32 { panic(deviceOnly) }
 
 // These take constants.
 func AwaitStoreReads(except int) { panic(deviceOnly) }

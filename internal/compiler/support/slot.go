@@ -39,17 +39,20 @@ func ExpectInSlot(slots, i, parity, bytes uint32) uint32 {
 	return slot + slotFilled
 }
 
-func AwaitSlot(slots, i, parity uint32) {
-	for !HasPhaseEnded(slots+i*SlotBytes+slotFilled, parity) {
-		continue
+// IsFilled doesn't wait.
+func IsFilled(slots, i, parity uint32) bool { return TestPhase(slots+i*SlotBytes+slotFilled, parity) }
+
+func AwaitSlot(filled bool, slots, i, parity uint32) {
+	for !filled {
+		filled = HasPhaseEnded(slots+i*SlotBytes+slotFilled, parity)
 	}
 }
 
-// ReleaseSlot is for one lane of each warp. The last to come may have the stage filled again.
-func ReleaseSlot(slots, i, warps uint32) bool {
-	slot := slots + i*SlotBytes
-	arrival := ArriveAt(slot + slotFreed)
-	if CountShared(slot+slotCount, warps-1) != warps-1 {
+// ReleaseSlot does nothing unless ok. It is true in one lane of the last warp to come, which may have the stage filled again.
+func ReleaseSlot(ok bool, slots, i, warps uint32) bool {
+	slot, elected := slots+i*SlotBytes, Elect()
+	arrival := ArriveIf(ok && elected, slot+slotFreed)
+	if !VoteAny(allLanes, CountIf(ok && elected, slot+slotCount, warps-1) == warps-1) || !Elect() {
 		return false
 	}
 	// It has, so this only orders the others' reads before the copy. A loop here would keep ptxas from using the warp's own registers.

@@ -185,6 +185,32 @@ func wideAttention(t gpu.Thread, out, q, k, v gpu.Tensor3[brain]) {
 
 func TestWideAttention(t *testing.T) { testAttention(t, launchWideAttention, 256, 128, 128) }
 
+// overlapped computes each step's product while it sums the one before, and keeps a sum from before a product.
+//
+//weft:kernel block=128
+func overlapped(t gpu.Thread, cs gpu.Tensor3[float32], as, bs gpu.Tensor3[brain]) {
+	c, a, b := cs.Index(t.Block().Y), as.Index(t.Block().Y), bs.Index(t.Block().Y)
+	steps := (a.Dim(1) + 31) / 32
+	for top, left := range tile.Cover(t, c.Dim(0), c.Dim(1), 64, 32) {
+		xs, ys := tile.At(t, a, top, 0, 64, 32).Across(steps), tile.At(t, b, 0, left, 32, 32).Down(steps)
+		zero := tile.Zeros[float32](t, 64, 32)
+		sum, last, running, before := zero, zero, zero, zero
+		for range steps {
+			x, y := xs.Next(), ys.Next()
+			next := tile.Multiply(x, y)
+			before, running = running, tile.MultiplyAdd(x, y, running)
+			sum, last = tile.Combine(sum, last, plus), next
+		}
+		// sum and before both lack the last step.
+		sum = tile.Combine(tile.Combine(sum, before, plus), last, func(x, y float32) float32 { return x + 2*y })
+		tile.At(t, c, top, left, 64, 32).Store(tile.Combine(sum, running, func(x, y float32) float32 { return x - y }))
+	}
+}
+
+func TestProductsThatOverlap(t *testing.T) {
+	productTest[brain, float32]{launch: launchOverlapped, block: 128, slack: 4 * sumSlack}.run(t)
+}
+
 // normalizes is a layer norm, which also gives each row's mean.
 //
 //weft:kernel block=64

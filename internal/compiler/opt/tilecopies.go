@@ -1,0 +1,117 @@
+package opt
+
+import (
+	"slices"
+
+	"github.com/weft-gpu/weft/internal/compiler/intrinsic"
+	"github.com/weft-gpu/weft/internal/compiler/ir"
+)
+
+// These are for the asynchronous copies of streams, where there is no copy engine.
+
+func isWarpProduct(v *ir.Value) bool {
+	return isCollective(v) && slices.ContainsFunc(intrinsic.FactorTypes, func(t intrinsic.FactorType) bool { return t.Func == v.Extern().Func })
+}
+
+// spreadCopies moves the copies that a step starts in among the instructions of its product. All at once they
+// would hold up its loads from shared memory, and with those the tensor cores.
+func (t *tiler) spreadCopies() {
+	var homes []*ir.Block
+	moved := map[*ir.Block][]*ir.Value{}
+	commits, loops := t.calls(intrinsic.TileCommit), t.f.Loops()
+	for _, commit := range commits {
+		b := commit.Block
+		end := slices.Index(b.Values, commit) + 1
+		start := end - 1
+		for start > 0 && (isCall(b.Values[start-1], intrinsic.StartCopyPart) || b.Values[start-1].IsPure()) {
+			start--
+		}
+		group := slices.DeleteFunc(slices.Clone(b.Values[start:end]), (*ir.Value).IsPure)
+		if home := nextProduct(commit); home != nil && len(group) > 1 && loops.Dominates(b, home) && loops.Of(b) == loops.Of(home) {
+			b.Values = slices.DeleteFunc(b.Values, func(v *ir.Value) bool { return slices.Contains(group, v) })
+			if moved[home] == nil {
+				homes = append(homes, home)
+			}
+			moved[home] = append(moved[home], group...)
+		}
+	}
+	for _, home := range homes {
+		products := slices.DeleteFunc(slices.Clone(home.Values), func(v *ir.Value) bool { return !isWarpProduct(v) })
+		// The rest of the product covers their latency.
+		for i, v := range moved[home] {
+			products[(i+1)*(len(products)-1)/2/len(moved[home])].InsertBefore(v)
+		}
+	}
+}
+
+// nextProduct returns the block that has a product and that every path from a commit comes to, before any other
+// use of the commit's stream. If there is none, that is nil.
+func nextProduct(commit *ir.Value) (home *ir.Block) {
+	seen := map[*ir.Block]bool{}
+	var walk func(b *ir.Block, from int) bool
+	walk = func(b *ir.Block, from int) bool {
+		rest := b.Values[from:]
+		if slices.ContainsFunc(rest, func(v *ir.Value) bool {
+			return (isCall(v, intrinsic.TileCommit) || isCall(v, intrinsic.TileAwaitCopies)) && (v.Args[0] == commit.Args[0] || !v.Args[0].IsConst())
+		}) {
+			return false
+		}
+		if slices.ContainsFunc(rest, isWarpProduct) {
+			same := home == nil || home == b
+			home = b
+			return same && !slices.ContainsFunc(b.Values[:from], isWarpProduct)
+		}
+		return b.Last().Op != ir.Return && !slices.ContainsFunc(b.Succs, func(s *ir.Block) bool {
+			isNew := !seen[s]
+			seen[s] = true
+			return s == commit.Block || isNew && !walk(s, 0)
+		})
+	}
+	if !commit.Args[0].IsConst() || !walk(commit.Block, slices.Index(commit.Block.Values, commit)+1) {
+		return nil
+	}
+	return home
+}
+
+// countGroups lets a wait for a stream's copies spare the groups, of any stream, that have surely been committed since.
+func (t *tiler) countGroups() {
+	const most = 12
+	type point struct {
+		block *ir.Block
+		own   int64
+	}
+	t.answer(intrinsic.TileAwaitCopies, func(b *ir.Builder, call *ir.Value) []*ir.Value {
+		site, fewest, seen := call.Args[0], int64(most), map[point]int64{}
+		// walk goes back past so many of the site's own groups, to the one that is awaited.
+		var walk func(block *ir.Block, end int, own, later int64)
+		walk = func(block *ir.Block, end int, own, later int64) {
+			for _, v := range slices.Backward(block.Values[:end]) {
+				if !isCall(v, intrinsic.TileCommit) {
+					continue
+				}
+				if v.Args[0] == site || !v.Args[0].IsConst() {
+					if own--; own < 0 {
+						fewest = min(fewest, later)
+						return
+					}
+				}
+				later++
+			}
+			for _, p := range block.Preds {
+				if before, ok := seen[point{p, own}]; later < fewest && (!ok || later < before) {
+					seen[point{p, own}] = later
+					walk(p, len(p.Values), own, later)
+				}
+			}
+		}
+		if allConstant(call.Args) {
+			walk(call.Block, slices.Index(call.Block.Values, call), call.Args[1].Int, 0)
+		} else {
+			fewest = 0
+		}
+		return external(b, *intrinsic.Primitive("WaitGroups"), nil, b.Int(fewest))
+	})
+	t.answer(intrinsic.TileCommit, func(b *ir.Builder, _ *ir.Value) []*ir.Value {
+		return external(b, *intrinsic.Primitive("CommitGroup"), nil)
+	})
+}
