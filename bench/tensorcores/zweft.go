@@ -160,18 +160,17 @@ var weftKernel_attend64 = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Entry: "weft_attend64_hopper"},
 			{Entry: "weft_attend64"},
 		},
-		CallRegisters: 255,
-		Block:         [3]int{256, 1, 1},
+		CallRegisters: 168,
+		Block:         [3]int{128, 1, 1},
 		Params:        weftList0,
-		ParamBytes:    896,
-		Tiles: cudaimpl.Tiles{SharedBytes: 82944, Maps: []cudaimpl.TensorMap{
-			{Offset: 384, Param: 1, ElemBytes: 2, Rows: 128, Bytes: 128},
+		ParamBytes:    768,
+		Tiles: cudaimpl.Tiles{SharedBytes: 74752, Maps: []cudaimpl.TensorMap{
+			{Offset: 384, Param: 1, ElemBytes: 2, Rows: 64, Bytes: 128},
 			{Offset: 512, Param: 2, ElemBytes: 2, Rows: 128, Bytes: 128},
 			{Offset: 640, Param: 3, ElemBytes: 2, Rows: 128, Bytes: 128},
-			{Offset: 768, ElemBytes: 2, Rows: 16, Bytes: 128, Store: true},
-		}, EngineSharedBytes: 164864, Made: 336},
+		}, EngineSharedBytes: 74752, Made: 336},
 		Uses:  cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText1, "ii"}, {weftText0, weftLine1, 0, weftText2, "ii"}, {weftText0, weftLine2, 0, weftText3, ""}, {weftText0, weftLine3, 0, weftText3, ""}, {weftText0, weftLine4, 0, weftText3, ""}, {weftText0, weftLine5, 0, weftText3, ""}, {weftText0, weftLine6, 0, weftText1, "ii"}, {weftText0, weftLine6, 0, weftText2, "ii"}},
+		Sites: []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText1, "ii"}, {weftText0, weftLine1, 0, weftText2, "ii"}, {weftText0, weftLine2, 0, weftText1, "ii"}, {weftText0, weftLine2, 0, weftText2, "ii"}, {weftText0, weftLine3, 0, weftText3, ""}, {weftText0, weftLine4, 0, weftText3, ""}, {weftText0, weftLine5, 0, weftText1, "ii"}, {weftText0, weftLine5, 0, weftText2, "ii"}},
 	},
 	PTX:    cudaimpl.WithLinker(weftPTX(0)),
 	Origin: weftOrigin(0),
@@ -186,7 +185,7 @@ var weftKernel_attend128 = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Entry: "weft_attend128_hopper"},
 			{Entry: "weft_attend128"},
 		},
-		CallRegisters: 255,
+		CallRegisters: 248,
 		Block:         [3]int{256, 1, 1},
 		Params:        weftList0,
 		ParamBytes:    768,
@@ -196,7 +195,7 @@ var weftKernel_attend128 = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Offset: 640, Param: 3, ElemBytes: 2, Rows: 128, Bytes: 128},
 		}, EngineSharedBytes: 230400, Made: 336},
 		Uses:  cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}, {weftText0, weftLine2, 0, weftText3, ""}, {weftText0, weftLine3, 0, weftText3, ""}, {weftText0, weftLine4, 0, weftText3, ""}, {weftText0, weftLine5, 0, weftText3, ""}, {weftText0, weftLine6, 0, weftText1, "ii"}, {weftText0, weftLine6, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText1, "ii"}, {weftText0, weftLine1, 0, weftText2, "ii"}},
+		Sites: []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}, {weftText0, weftLine3, 0, weftText3, ""}, {weftText0, weftLine4, 0, weftText3, ""}, {weftText0, weftLine5, 0, weftText1, "ii"}, {weftText0, weftLine5, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText1, "ii"}, {weftText0, weftLine1, 0, weftText2, "ii"}, {weftText0, weftLine2, 0, weftText1, "ii"}, {weftText0, weftLine2, 0, weftText2, "ii"}},
 	},
 	PTX:    cudaimpl.WithLinker(weftPTX(1)),
 	Origin: weftOrigin(1),
@@ -285,7 +284,7 @@ var weftKernel_multiplyBytes = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Offset: 512, ElemBytes: 2, Rows: 16, Bytes: 128, Store: true},
 		}, EngineSharedBytes: 230400, Made: 216},
 		Uses:  cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{{weftText4, weftLine9, 0, weftText3, ""}},
+		Sites: []cudaimpl.Site{{weftText4, weftLine8, 0, weftText3, ""}},
 	},
 	PTX:    weftPTX(4),
 	Origin: weftOrigin(4),
@@ -305,8 +304,8 @@ func _(p *gpu.Float8E4M3) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "12a8afc98a52b786",
-	"github.com/weft-gpu/weft/bench/tensorcores/attention.go: 14 1 1 10 1 1 6 1 1 1 6 1 1 1 1 1 1 1 2 1 1 1 1 2 1",
+var weftPTX = cudaimpl.Bundle(weftBundle, "73a60661f1c97dd1",
+	"github.com/weft-gpu/weft/bench/tensorcores/attention.go: 17 1 1 4 1 1 1 1 5 1 1 1 1 1 6 1 1 1 1 2 1 4 3",
 	"github.com/weft-gpu/weft/bench/tensorcores/product.go: 14 1 2 1 7 1 8 1 2 1 10 1 1 2 1 2",
 )
 
@@ -325,7 +324,7 @@ var weftList2 = []cudaimpl.Param{
 	{Name: "b", Kind: cudaimpl.SliceParam, Offset: 160, Size: 56, Reads: true, Extents: "start dim0 dim1 stride0 stride1"},
 }
 
-var weftList3 = []cudaimpl.Site{{weftText4, weftLine7, 0, weftText3, ""}, {weftText4, weftLine8, 0, weftText5, ""}}
+var weftList3 = []cudaimpl.Site{{weftText4, weftLine6, 0, weftText3, ""}, {weftText4, weftLine7, 0, weftText5, ""}}
 
 const (
 	weftText0 = "github.com/weft-gpu/weft/bench/tensorcores/attention.go"
@@ -336,34 +335,32 @@ const (
 	weftText5 = "tile: a factor must start at a column that is a multiple of 16 bytes"
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9 = 45, 46, 48, 52, 53, 58, 59, 18, 15, 53
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8 = 25, 26, 27, 33, 34, 50, 18, 15, 53
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
 home	github.com/weft-gpu/weft/bench/tensorcores	github.com/weft-gpu/weft
 package	github.com/weft-gpu/weft/bench/tensorcores	main	github.com/weft-gpu/weft
-whole	attend	e7a71d2c7f6e1705	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32,github.com/weft-gpu/weft/gpu/tile,math
-whole	attend128	fa97a89cd03aecbe	github.com/weft-gpu/weft/gpu
-whole	attend64	0bf5af1b1b13a0b0	github.com/weft-gpu/weft/gpu
+whole	attend	26c10185bb856c22	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32,github.com/weft-gpu/weft/gpu/tile,math
+whole	attend128	d5a8794a2fb1dfa9	github.com/weft-gpu/weft/gpu
+whole	attend64	cd0d8f003cde8cba	github.com/weft-gpu/weft/gpu
 whole	greater	614c77e27a1d4888
 whole	heads	86297b025b0d8a77	github.com/weft-gpu/weft/gpu
 whole	height	b6da90ebaf3950aa
+whole	keys	ac0d50e0b59b9fed
 whole	layer	9afecd500fd0f37b	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32,github.com/weft-gpu/weft/gpu/tile
 whole	multiply	ffb4d9bd45a80f28	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/tile
-whole	multiplyBytes	e84fcdfe19b96198	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/tile
+whole	multiplyBytes	0d6fa87693a32264	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/tile
 whole	plus	8dbc18e1169649e2
 whole	product	8bfc3a2d26cb37e9	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/tile
-whole	softmax	218987b046cd06aa	github.com/weft-gpu/weft/gpu/tile
-whole	softmax.weigh	bd87e516c7f496de	github.com/weft-gpu/weft/gpu/math32,github.com/weft-gpu/weft/gpu/tile
 whole	times	ce2b54842c1b14e8
 whole	width	b6da90ebaf3950aa
 absent	float32
 absent	int
-absent	int32
 absent	max
-kernel	main.attend64Args	0 2-4 9 11-13 15-18
-kernel	main.attend128Args	0-1 3-4 9 11-13 15-18
-kernel	main.multiplyArgs	5 7 10 14-16
-kernel	main.layerArgs	5-6 10 14-16
-kernel	main.multiplyBytesArgs	5 8 14-15
+kernel	main.attend64Args	0 2-4 6 10 12 14-16
+kernel	main.attend128Args	0-1 3-4 6 10 12 14-16
+kernel	main.multiplyArgs	5 8 11 13-15
+kernel	main.layerArgs	5 7 11 13-15
+kernel	main.multiplyBytesArgs	5 9 13-14
 `)

@@ -306,7 +306,7 @@ func _(p *gpu.Float16) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "f28aca1fc6eaf957")
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "e2709331d386bdbd")
 
 var weftList0_external_test = []cudaimpl.Param{
 	{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 72, Writes: true, Extents: "start dim0 dim1 dim2 stride0 stride1 stride2"},
