@@ -36,7 +36,7 @@
 // These are taken under any of the above but order.Context.mu, and no other of the
 // runtime's is taken under them:
 //
-//	graph.replays.mu, launch.registry.mu, launch.library.loadedMu
+//	graph.replays.mu, launch.registry.mu, launch.library.loadedMu, launch.tilePlanner.mu
 //	memory.account.mu, memory.early.mu, memory.pools.mu, memory.stagePool.mu, memory.serviceStream.mu, memory.mirror.bytesMu
 //	order.markPool.mu, order.Context.freeMu, gpuhost.runtime.mu, gpuhost.settler.mu
 //	gpuhost.ticketOffice.mu, order.latch.mu
