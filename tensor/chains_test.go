@@ -42,10 +42,9 @@ type builder[T tensor.Number, M native] struct {
 	elems  []M
 }
 
-const memoryLen = 1 << 14
-
-func (b *builder[T, M]) element() M {
-	if M(1)/2 != 0 && b.IntN(200) == 0 {
+// element has what is not finite only near the start of memory, so that some long sums are.
+func (b *builder[T, M]) element(place int) M {
+	if M(1)/2 != 0 && place < 600 && b.IntN(50) == 0 {
 		return M([]float64{math.NaN(), math.Inf(1), math.Inf(-1), math.Copysign(0, -1)}[b.IntN(4)])
 	}
 	if M(1)/2 == 0 && b.IntN(8) == 0 {
@@ -58,8 +57,12 @@ func (b *builder[T, M]) element() M {
 func (b *builder[T, M]) shape() (shape []int) {
 	lengths := [][]int{{2, 2, 2, 1, 3}, {0, 1, 1, 2, 3, 4, 5, 8, 12, 32, 33, 64, 100, 130, 520, 2052, 4100}}[min(b.IntN(6), 1)]
 	for n, tries := 1, b.IntN(6)+45/len(lengths)-2; tries > 0; tries-- {
-		if length := lengths[b.IntN(len(lengths))]; n*length <= memoryLen/3 {
+		if length := lengths[b.IntN(len(lengths))]; n*length <= len(b.elems)/3 {
 			shape, n = append(shape, length), n*max(length, 1)
+		}
+		// Some shapes take all the room that there is.
+		if tries == 1 && len(shape) > 0 && len(b.elems) > 1<<20 {
+			shape[b.IntN(len(shape))] *= len(b.elems) / 3 / n
 		}
 	}
 	return shape
@@ -75,8 +78,8 @@ func (b *builder[T, M]) valueAt(x tensor.Tensor[T], places []int, text string) v
 
 func (b *builder[T, M]) view(shape []int) (x tensor.Tensor[T], places []int, text string) {
 	for x = tensor.Failed[T](os.ErrInvalid); x.Err() != nil; {
-		offset := b.IntN(2) * 16 * b.IntN(memoryLen/32)
-		x, places = scattered(b.Rand, b.memory.Slice(offset, memoryLen), shape)
+		offset := b.IntN(2) * 16 * b.IntN(len(b.elems)/32)
+		x, places = scattered(b.Rand, b.memory.Slice(offset, len(b.elems)), shape)
 		for i := range places {
 			places[i] += offset
 		}
@@ -190,7 +193,7 @@ func (b *builder[T, M]) elementwise(x value[T, M]) value[T, M] {
 func (v value[T, M]) addsExactly() bool {
 	return M(1)/2 == 0 || !slices.ContainsFunc(v.elems, func(e M) bool {
 		x := float64(e)
-		return !math.IsInf(x, 0) && (math.Abs(x) > 256 || math.Abs(x-math.Floor(x)) > 0)
+		return !math.IsInf(x, 0) && (math.Abs(x)*float64(len(v.elems)) > 1<<24 || math.Abs(x-math.Floor(x)) > 0)
 	})
 }
 
@@ -328,11 +331,11 @@ func TestMain(m *testing.M) { testenv.MainWithoutGen(m) }
 // numPy gets the cases, if it is set.
 var numPy *strings.Builder
 
-func tryChains[T tensor.Number, M native](t *testing.T, s *cuda.Stream, n int, dtype string, narrow func(M) T, widen func(T) M) {
+func tryChains[T tensor.Number, M native](t *testing.T, s *cuda.Stream, n, memoryLen int, dtype string, narrow func(M) T, widen func(T) M) {
 	b := &builder[T, M]{Rand: rand.New(rand.NewPCG(0, 0)), narrow: narrow, widen: widen, elems: make([]M, memoryLen)}
 	stored := make([]T, memoryLen)
 	for i := range stored {
-		b.elems[i] = b.element()
+		b.elems[i] = b.element(i)
 		stored[i] = narrow(b.elems[i])
 	}
 	b.memory, b.places = Try(cuda.Upload(s, stored)).Must(t), Try(cuda.Alloc[int32](s, memoryLen)).Must(t)
@@ -350,15 +353,25 @@ func tryChains[T tensor.Number, M native](t *testing.T, s *cuda.Stream, n int, d
 func same[T any](v T) T { return v }
 
 func tryEachType(t *testing.T, s *cuda.Stream, n int) {
-	tryChains(t, s, 2*n, "float32", same[float32], same[float32])
-	tryChains(t, s, n, "float64", same[float64], same[float64])
-	tryChains(t, s, n, "float16", gpu.ToFloat16[float32], gpu.Float16.Float32)
-	tryChains(t, s, 2*n, "int8", same[int8], same[int8])
-	tryChains(t, s, n, "uint64", same[uint64], same[uint64])
+	const memoryLen = 1 << 14
+	tryChains(t, s, 2*n, memoryLen, "float32", same[float32], same[float32])
+	tryChains(t, s, n, memoryLen, "float64", same[float64], same[float64])
+	tryChains(t, s, n, memoryLen, "float16", gpu.ToFloat16[float32], gpu.Float16.Float32)
+	tryChains(t, s, 2*n, memoryLen, "int8", same[int8], same[int8])
+	tryChains(t, s, n, memoryLen, "uint64", same[uint64], same[uint64])
 }
 
 func TestRandomChainsOfOperationsAgreeWithAModel(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, ctx *cuda.Context) { tryEachType(t, ctx.Stream(), *chains/8) })
+}
+
+// These are large enough for reductions and scans in several launches.
+func TestSlowRandomChainsOfLargeOperationsAgreeWithAModel(t *testing.T) {
+	testenv.Slow(t)
+	onEach(t, func(t *testing.T, s *cuda.Stream) {
+		tryChains(t, s, *chains/4, 1<<21, "float32", same[float32], same[float32])
+		tryChains(t, s, *chains/4, 1<<21, "int8", same[int8], same[int8])
+	})
 }
 
 func TestSlowRandomChainsOfOperationsAgreeWithNumPy(t *testing.T) {
