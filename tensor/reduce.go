@@ -233,7 +233,7 @@ func keepFirst[C wide](totals, terms []placed[C]) {
 	}
 }
 
-//weft:kernel block=threads general gpuonly
+//weft:kernel block=threads resident=3 general gpuonly
 func find[C wide](t gpu.Thread, dst, src []byte, p plan, f folding, o finder[C]) {
 	foldNumbers(t, dst, src, &p, &f, o, func(at *spot, v [items]C) (terms [items]placed[C]) {
 		for item := range int32(items) {
