@@ -715,7 +715,7 @@ var weftOnce_find sync.Once
 
 func weftRegister_find() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_find := cudaimpl.Bundle(weftBundle_find, "890d0dbbb76339b3",
+	weftCode_find := cudaimpl.Bundle(weftBundle_find, "865b6c63ff91a90b",
 		"github.com/weft-gpu/weft/tensor/access_gpu.go: 14 2 5 3 8 1 8 1 13 2 5 2 7 2 2 4 8 7 2 3 49 74 1 2 2 24 2 1 1 1 2 3 1 1 1 2 2 2 9 5 1 8",
 		"github.com/weft-gpu/weft/tensor/elementwise.go: 76",
 		"github.com/weft-gpu/weft/tensor/fold.go: 171 1 5 1 8 1 2",
@@ -1331,7 +1331,7 @@ whole	fetchRuns	1ae6daa0c4c8b064
 whole	fetched	77c9241eec55585d
 whole	fetched.fetch	864efbae355d065d
 whole	fetched.item	4611038fdae7006d	github.com/weft-gpu/weft/internal/raw
-whole	find	afa329dcea705065	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
+whole	find	570a121b9ea273a6	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/internal/raw
 whole	finder	b7e31377a0f7ff85
 whole	finder.Combine	ecb4a35281ab6f2c
 whole	finder.Identity	953f6ceaa7a1e324	math
