@@ -78,7 +78,7 @@ func attend[T weight](t gpu.Thread, parts gpu.Tensor2[blend], queries gpu.Tensor
 
 	var query [chunk]float32
 	for i, q := range chunkOf(queries.Row(head), c) {
-		query[i] = widen(q) * scale
+		query[i] = gpu.Widen(q) * scale
 	}
 	b := blend{Top: noScore}
 	for first := part * attendDepth * slots; first <= last; first += attendParts * attendDepth * slots {
@@ -101,7 +101,7 @@ func attend[T weight](t gpu.Thread, parts gpu.Tensor2[blend], queries gpu.Tensor
 		for i, score := range scores {
 			one := blend{Weight: 1}
 			for j, v := range found[i] {
-				one.Sum[j] = widen(v)
+				one.Sum[j] = gpu.Widen(v)
 			}
 			if first+i*slots+slot > last {
 				score = noScore

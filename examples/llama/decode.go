@@ -49,8 +49,8 @@ func newDecoder[T weight](s *cuda.Stream, m *model[T], length int, how sampling)
 	g, err := graph.Capture(s.Context(), func(s *cuda.Stream) error {
 		s.StopOnError(true)
 		d.read(s)
-		launchProjectLogits(s, rowBlocks(m.output), d.scores, m.output, d.x)
-		algo.TopKInto(s, bestScores, best, d.logits(), algo.Descending)
+		_ = launchProjectLogits(s, rowBlocks(m.output), d.scores, m.output, d.x)
+		_ = algo.TopKInto(s, bestScores, best, d.logits(), algo.Descending)
 		return launchDraw(s, cuda.Threads(gpu.WarpSize), d.tokens, d.position, bestScores, best, how)
 	})
 	if err != nil {
@@ -73,12 +73,12 @@ func rowBlocks[T weight](l linearArg[T]) cuda.Shape {
 
 // read takes the token at the position through the layers, on a stream that stops at its first error.
 func (d *decoder[T]) read(s *cuda.Stream) {
-	launchEmbed(s, cuda.Threads(d.hidden), tensor.Of(d.x, 1, -1), d.embedding, d.tokens, d.position)
+	_ = launchEmbed(s, cuda.Threads(d.hidden), tensor.Of(d.x, 1, -1), d.embedding, d.tokens, d.position)
 	for i, l := range d.layers {
-		launchProjectHeads(s, rowBlocks(l.heads), d.queries, d.memories[i], l.heads, d.x, d.turns, d.position)
-		launchAttend(s, cuda.Threads(d.Heads*attendThreads, attendParts), d.parts, d.queries, d.memories[i], d.position, d.headSize/chunk, d.attentionScale())
-		launchProjectAttended(s, rowBlocks(l.attended), d.x, l.attended, d.parts)
-		launchProjectGated(s, rowBlocks(l.gated), d.gated, l.gated, d.x)
-		launchProjectDown(s, rowBlocks(l.down), d.x, l.down, d.gated)
+		_ = launchProjectHeads(s, rowBlocks(l.heads), d.queries, d.memories[i], l.heads, d.x, d.turns, d.position)
+		_ = launchAttend(s, cuda.Threads(d.Heads*attendThreads, attendParts), d.parts, d.queries, d.memories[i], d.position, d.headSize/chunk, d.attentionScale())
+		_ = launchProjectAttended(s, rowBlocks(l.attended), d.x, l.attended, d.parts)
+		_ = launchProjectGated(s, rowBlocks(l.gated), d.gated, l.gated, d.x)
+		_ = launchProjectDown(s, rowBlocks(l.down), d.x, l.down, d.gated)
 	}
 }

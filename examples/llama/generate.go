@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -40,7 +41,7 @@ type rates struct{ prefill, decode rate }
 func (r *request) check(c *config) error {
 	switch {
 	case len(r.prompt) == 0:
-		return fmt.Errorf("the prompt has no tokens")
+		return errors.New("the prompt has no tokens")
 	case slices.Min(r.prompt) < 0 || int(slices.Max(r.prompt)) >= c.Vocabulary:
 		return fmt.Errorf("the prompt has tokens from %d to %d, and the model from 0 to %d", slices.Min(r.prompt), slices.Max(r.prompt), c.Vocabulary-1)
 	case r.limit < 1:
@@ -53,6 +54,7 @@ func (r *request) check(c *config) error {
 
 // generate loads a model whose weights are of type T, and continues the prompt.
 func generate[T weight](s *cuda.Stream, c *config, from *checkpoint, r request) (rates, error) {
+	s.StopOnError(true) // All that follows relies on this, and leaves its errors to the next wait.
 	bar, loaded := progress.Start(r.progress, "loading", from.elements), 0
 	m, err := loadModel[T](s, c, from, func(elements int) {
 		loaded += elements
@@ -85,8 +87,9 @@ func (d *decoder[T]) decode(s *cuda.Stream, r request) (rate, error) {
 	for ended := false; !ended && drawn < r.limit; {
 		tokens := make([]int32, min(8, r.limit-drawn))
 		for range tokens {
-			if d.step.Launch(s); r.logitsFile != "" {
-				logits.Index(0, steps).Copy(s, tensor.Of(d.logits()))
+			_ = d.step.Launch(s)
+			if r.logitsFile != "" {
+				_ = logits.Index(0, steps).Copy(s, tensor.Of(d.logits()))
 			}
 			steps++
 		}

@@ -43,7 +43,6 @@ type loader[T weight] struct {
 type view[T weight] func(tensor.Tensor[T]) tensor.Tensor[T]
 
 func loadModel[T weight](s *cuda.Stream, c *config, from *checkpoint, loaded func(elements int)) (*model[T], error) {
-	s.StopOnError(true)
 	l := loader[T]{c, from, s, loaded}
 	m := &model[T]{config: c, hidden: padded(c.Hidden), inner: padded(c.Inner), headSize: chunk << bits.Len(uint(c.HeadSize-1)/chunk)}
 	top := func(rows int) view[T] {

@@ -13,7 +13,7 @@ var batchTokens = 1024
 
 // prefill stores a prompt, and the keys and values of all but its last token, from which decoding starts.
 func (d *decoder[T]) prefill(s *cuda.Stream, prompt []int32) error {
-	d.tokens.Slice(0, len(prompt)).CopyFrom(s, prompt)
+	_ = d.tokens.Slice(0, len(prompt)).CopyFrom(s, prompt)
 	n, read := len(prompt)-1, d.readEach
 	if device := s.Context().Device(); d.headSize <= tileHead && (device.IsCPU() || device.Arch() >= 80) {
 		switch d := any(d).(type) {
@@ -24,14 +24,14 @@ func (d *decoder[T]) prefill(s *cuda.Stream, prompt []int32) error {
 		}
 	}
 	read(s, n)
-	d.position.Fill(s, int32(n))
+	_ = d.position.Fill(s, int32(n))
 	return s.Sync()
 }
 
 // readEach takes n tokens through the layers, one at a time.
 func (d *decoder[T]) readEach(s *cuda.Stream, n int) {
 	for p := range n {
-		d.position.Fill(s, int32(p))
+		_ = d.position.Fill(s, int32(p))
 		d.read(s)
 	}
 }
@@ -52,7 +52,7 @@ func (b batches[H]) read(s *cuda.Stream, n int) {
 	for first := 0; first < n; first += rows {
 		b.readSome(s, first, min(rows, n-first))
 	}
-	s.Fail(errors.Join(b.x.Close(), b.sums.Close(), b.factors.Close(), b.queries.Close()))
+	_ = s.Fail(errors.Join(b.x.Close(), b.sums.Close(), b.factors.Close(), b.queries.Close()))
 }
 
 func (b batches[H]) readSome(s *cuda.Stream, first, n int) {
@@ -60,24 +60,24 @@ func (b batches[H]) readSome(s *cuda.Stream, first, n int) {
 	apply := func(out tensor.Tensor[float32], l linearArg[H], adds bool) {
 		rows, columns := l.Weights.Dim(0), l.Weights.Dim(1)
 		if l.Gains.Len() > 0 {
-			launchNormalize(s, cuda.Threads(n*rowThreads), factors, l, x)
+			_ = launchNormalize(s, cuda.Threads(n*rowThreads), factors, l, x)
 		}
 		grid := cuda.Threads(tiles(n, tileSide) * tiles(rows, tileSide) * tileThreads)
-		launchMultiply(s, grid, out.Slice(1, 0, rows), factors.Slice(1, 0, columns), l.Weights, tensor.Of(l.Bias), adds)
+		_ = launchMultiply(s, grid, out.Slice(1, 0, rows), factors.Slice(1, 0, columns), l.Weights, tensor.Of(l.Bias), adds)
 	}
-	b.position.Fill(s, int32(first))
-	launchEmbed(s, cuda.Threads(b.hidden, n), x, b.embedding, b.tokens, b.position)
+	_ = b.position.Fill(s, int32(first))
+	_ = launchEmbed(s, cuda.Threads(b.hidden, n), x, b.embedding, b.tokens, b.position)
 	for i, l := range b.layers {
 		apply(sums, l.heads, false)
-		launchPlaceHeads(s, cuda.Threads(l.heads.Bias.Len()/2, n), queries, b.memories[i], sums.Slice(1, 0, l.heads.Bias.Len()), b.turns, first)
+		_ = launchPlaceHeads(s, cuda.Threads(l.heads.Bias.Len()/2, n), queries, b.memories[i], sums.Slice(1, 0, l.heads.Bias.Len()), b.turns, first)
 		if i == len(b.layers)-1 {
 			break // The rest would only give logits.
 		}
 		heard := factors.Slice(1, 0, b.Heads*b.headSize).Reshape(n, b.Heads, -1)
-		launchAttendAll(s, cuda.Threads(b.Heads*tileThreads, tiles(n, tileSide)), heard.Transpose(0, 1), queries.Transpose(0, 1), b.memories[i], first, b.attentionScale())
+		_ = launchAttendAll(s, cuda.Threads(b.Heads*tileThreads, tiles(n, tileSide)), heard.Transpose(0, 1), queries.Transpose(0, 1), b.memories[i], first, b.attentionScale())
 		apply(x, l.attended, true)
 		apply(sums, l.gated, false)
-		launchGateAll(s, cuda.Threads(b.inner, n), factors.Slice(1, 0, b.inner), sums)
+		_ = launchGateAll(s, cuda.Threads(b.inner, n), factors.Slice(1, 0, b.inner), sums)
 		apply(x, l.down, true)
 	}
 }

@@ -44,7 +44,7 @@ func (l linear[T]) project(t gpu.Thread, x vector, normalize bool, put func(pair
 		if normalize {
 			for i, gain := range chunkOf(l.Gains, c) {
 				sums[blockRows] += in[i] * in[i]
-				in[i] *= widen(gain)
+				in[i] *= gpu.Widen(gain)
 			}
 		}
 		for r, row := range rows {
@@ -75,7 +75,7 @@ func (l linear[T]) project(t gpu.Thread, x vector, normalize bool, put func(pair
 		a, b = a*scale, b*scale
 	}
 	if w.Lane() == 0 {
-		put((first+row)/2, a+widen(bias[0]), b+widen(bias[1]))
+		put((first+row)/2, a+gpu.Widen(bias[0]), b+gpu.Widen(bias[1]))
 	}
 }
 
@@ -100,7 +100,7 @@ func (m memory[T]) put(queries gpu.Tensor2[T], turns gpu.Tensor2[turn], position
 }
 
 func setPair[T weight](row []T, i int, a, b float32) {
-	row[2*i], row[2*i+1] = narrow[T](a), narrow[T](b)
+	row[2*i], row[2*i+1] = gpu.Narrow[T](a), gpu.Narrow[T](b)
 }
 
 func addTo(x []float32) func(pair int, a, b float32) {
@@ -142,6 +142,6 @@ func projectLogits[T weight](t gpu.Thread, logits []float32, l linear[T], x []fl
 //weft:kernel block=256 dependent general
 func embed[T weight](t gpu.Thread, x gpu.Tensor2[float32], table gpu.Tensor2[T], tokens, position []int32) {
 	if p := t.Global(); p.X < x.Dim(1) {
-		x.Set(p.Y, p.X, widen(table.At(int(tokens[int(position[0])+p.Y]), p.X)))
+		x.Set(p.Y, p.X, gpu.Widen(table.At(int(tokens[int(position[0])+p.Y]), p.X)))
 	}
 }

@@ -1317,13 +1317,13 @@ func _(p *linear[float32]) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "17747e0e03a14b2f",
+var weftPTX = cudaimpl.Bundle(weftBundle, "c0ec01fcb023b79e",
 	"github.com/weft-gpu/weft/algo/block.go: 27 14 1 1 2 8 23 1 2 1 5",
-	"github.com/weft-gpu/weft/examples/llama/attend.go: 30 8 2 5 1 5 1 6 2 2 2 11 1 1 3 1 3 4 1 2 2 5 8 3 6 1 4 1 2 1",
+	"github.com/weft-gpu/weft/examples/llama/attend.go: 30 8 2 5 1 5 1 6 2 2 2 11 1 1 3 1 3 4 1 2 2 5 6 2 3 6 1 4 1 2 1",
 	"github.com/weft-gpu/weft/examples/llama/batch.go: 19 2 1 1 7 1 1 2 1 2 1 2 8 1 1 1 1 3 1 1 1 3 2 2 1 2 7 6 1 1 3 1 6 1 6 1",
 	"github.com/weft-gpu/weft/examples/llama/project.go: 26 10 2 3 5 1 4 7 2 1 1 3 3 2 7 1 10 1 1 1 3 1 1 2 5 4 4 4 5 17 7 1",
 	"github.com/weft-gpu/weft/examples/llama/sample.go: 31 2 1 2 1 4 3 1 1 1",
-	"github.com/weft-gpu/weft/examples/llama/weight.go: 16 2 8 2 8 4",
+	"github.com/weft-gpu/weft/examples/llama/weight.go: 16 4",
 	"math/bits/bits.go: 387 4",
 	"math/rand/v2/pcg.go: 76 1 24 1 1 1",
 )
@@ -1544,7 +1544,7 @@ const (
 	weftText14 = "algo: the lanes that are present are not the first of their warp"
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34, weftLine35, weftLine36, weftLine37, weftLine38 = 31, 37, 47, 51, 52, 57, 66, 68, 49, 50, 89, 36, 121, 124, 80, 75, 76, 77, 145, 101, 38, 81, 87, 43, 103, 91, 94, 96, 98, 94, 88, 41, 58, 60, 107, 65, 120, 115, 137
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34, weftLine35, weftLine36, weftLine37, weftLine38 = 31, 37, 47, 51, 52, 57, 66, 68, 49, 50, 89, 16, 121, 124, 80, 75, 76, 77, 145, 101, 38, 81, 87, 43, 103, 91, 94, 96, 98, 94, 88, 41, 58, 60, 107, 65, 120, 115, 137
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
@@ -1567,7 +1567,7 @@ whole	addTo	6724485553a5212a
 whole	adding	a6a6db055b0eeda9
 whole	adding.Combine	9baed7c0cfb12b24
 whole	adding.Identity	1a03f24ae14d40a6
-whole	attend	2a64392d7b54884e	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32
+whole	attend	90d73b59a0c03a09	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32
 whole	attendAll	60ce85c918a16c20	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32,github.com/weft-gpu/weft/gpu/tile
 whole	attendDepth	77132c46f7517956
 whole	attendParts	76d0618f06ca2bc0
@@ -1580,21 +1580,20 @@ whole	blend.raise	e33fbc3b1752ae9a	github.com/weft-gpu/weft/gpu/math32
 whole	blockRows	79168dcc72a36bb5
 whole	chunk	3983651de1839e7c
 whole	chunkOf	3def0d66f05f0a2a
-whole	dot	429f273354fa6193
+whole	dot	b056bc5da5eb4137	github.com/weft-gpu/weft/gpu
 whole	draw	0806945a25a6ae1c	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32,math,math/rand/v2
-whole	embed	06f84bf655cc511f	github.com/weft-gpu/weft/gpu
+whole	embed	86478a23f2a04105	github.com/weft-gpu/weft/gpu
 whole	gate	de99f8a89a68b82a	github.com/weft-gpu/weft/gpu/math32
 whole	gateAll	6093b22d956677de	github.com/weft-gpu/weft/gpu
 whole	greater	614c77e27a1d4888
 whole	inMemory	2ea4d13aa778f73c
 whole	linear	57499d3f140fe7a1	github.com/weft-gpu/weft/gpu
-whole	linear.project	8c5028251302a954	github.com/weft-gpu/weft/gpu
+whole	linear.project	e0a476f804f63676	github.com/weft-gpu/weft/gpu
 whole	linear.scale	797440f1ce9ae716	github.com/weft-gpu/weft/gpu/math32
 whole	mean	781c8312d7d69b06	github.com/weft-gpu/weft/gpu
 whole	memory	247d83a16a4d1ca4	github.com/weft-gpu/weft/gpu
 whole	memory.put	7826ff2dbda4b9b1	github.com/weft-gpu/weft/gpu
 whole	multiply	560c394f4d86f310	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/tile
-whole	narrow	7459ca50326b5384	github.com/weft-gpu/weft/gpu
 whole	noScore	5d7efafd3e8e91bd	math
 whole	normalize	5a60d36b1733a23b	github.com/weft-gpu/weft/algo,github.com/weft-gpu/weft/gpu
 whole	placeHeads	1df49c68e0cfa6c2	github.com/weft-gpu/weft/gpu
@@ -1607,7 +1606,7 @@ whole	projectLogits	4d0a0b622a87d665	github.com/weft-gpu/weft/gpu
 whole	projectThreads	dab4be6e3bf1a94c
 whole	rowThreads	d3028cb429552530
 whole	sampling	72281e7824818828
-whole	setPair	0e629c1c0302367e
+whole	setPair	db543e93ac8b404b	github.com/weft-gpu/weft/gpu
 whole	tileDepth	de09e21aaf0f8b1f
 whole	tileHead	dd127efa478c2e42
 whole	tileSide	de09e21aaf0f8b1f
@@ -1617,7 +1616,6 @@ whole	times	ce2b54842c1b14e8
 whole	turn	b7fc4ffa77d7f6a0
 whole	vector	92b3d219229c6063
 whole	weight	4b0c85fbcdaac042	github.com/weft-gpu/weft/gpu
-whole	widen	781f6ee66ad0617f	github.com/weft-gpu/weft/gpu
 absent	any
 absent	bool
 absent	false
@@ -1629,36 +1627,36 @@ absent	max
 absent	min
 absent	true
 absent	uint64
-kernel	main.drawArgs	30 55 70-73 77
-kernel	main.attendAllArgs[github.com/weft-gpu/weft/gpu.BFloat16]	17 34 40 47 57-62 65 70-71 74-75
-kernel	main.attendAllArgs[github.com/weft-gpu/weft/gpu.Float16]	17 34 40 47 57-62 65 70-71 74-75
-kernel	main.attendArgs[float32]	16 18-25 27-29 40 44 65-67 70-75
-kernel	main.attendArgs[github.com/weft-gpu/weft/gpu.BFloat16]	16 18-25 27-29 40 44 65-67 70-75
-kernel	main.attendArgs[github.com/weft-gpu/weft/gpu.Float16]	16 18-25 27-29 40 44 65-67 70-75
-kernel	main.embedArgs[float32]	31 65-67 70-72
-kernel	main.embedArgs[github.com/weft-gpu/weft/gpu.BFloat16]	31 65-67 70-72
-kernel	main.embedArgs[github.com/weft-gpu/weft/gpu.Float16]	31 65-67 70-72
-kernel	main.gateAllArgs[github.com/weft-gpu/weft/gpu.BFloat16]	32-33 54 70
-kernel	main.gateAllArgs[github.com/weft-gpu/weft/gpu.Float16]	32-33 54 70
-kernel	main.multiplyArgs[github.com/weft-gpu/weft/gpu.BFloat16]	42 57 59-61 68 70-71
-kernel	main.multiplyArgs[github.com/weft-gpu/weft/gpu.Float16]	42 57 59-61 68 70-71
-kernel	main.normalizeArgs[github.com/weft-gpu/weft/gpu.BFloat16]	0-11 13-15 36 38 45 54 65 70 73
-kernel	main.normalizeArgs[github.com/weft-gpu/weft/gpu.Float16]	0-11 13-15 36 38 45 54 65 70 73
-kernel	main.placeHeadsArgs[github.com/weft-gpu/weft/gpu.BFloat16]	40-41 43 46 54 56 63 65 67 70-71
-kernel	main.placeHeadsArgs[github.com/weft-gpu/weft/gpu.Float16]	40-41 43 46 54 56 63 65 67 70-71
-kernel	main.projectAttendedArgs[float32]	12 19 21-23 25-29 36-39 48 53 64-71 73-74
-kernel	main.projectAttendedArgs[github.com/weft-gpu/weft/gpu.BFloat16]	12 19 21-23 25-29 36-39 48 53 64-71 73-74
-kernel	main.projectAttendedArgs[github.com/weft-gpu/weft/gpu.Float16]	12 19 21-23 25-29 36-39 48 53 64-71 73-74
-kernel	main.projectDownArgs[float32]	12 26-29 35-38 49 53 64-71 73
-kernel	main.projectDownArgs[github.com/weft-gpu/weft/gpu.BFloat16]	12 26-29 35-38 49 53 64-71 73
-kernel	main.projectDownArgs[github.com/weft-gpu/weft/gpu.Float16]	12 26-29 35-38 49 53 64-71 73
-kernel	main.projectGatedArgs[float32]	26-29 32 35-38 50 53 64-68 70-71 73 76
-kernel	main.projectGatedArgs[github.com/weft-gpu/weft/gpu.BFloat16]	26-29 32 35-38 50 53 64-68 70-71 73 76
-kernel	main.projectGatedArgs[github.com/weft-gpu/weft/gpu.Float16]	26-29 32 35-38 50 53 64-68 70-71 73 76
-kernel	main.projectHeadsArgs[float32]	26-29 35-38 40-41 43 51 53 56 63-68 70-73 76
-kernel	main.projectHeadsArgs[github.com/weft-gpu/weft/gpu.BFloat16]	26-29 35-38 40-41 43 51 53 56 63-68 70-73 76
-kernel	main.projectHeadsArgs[github.com/weft-gpu/weft/gpu.Float16]	26-29 35-38 40-41 43 51 53 56 63-68 70-73 76
-kernel	main.projectLogitsArgs[float32]	26-29 35-38 52-53 64-68 70-71 73 76
-kernel	main.projectLogitsArgs[github.com/weft-gpu/weft/gpu.BFloat16]	26-29 35-38 52-53 64-68 70-71 73 76
-kernel	main.projectLogitsArgs[github.com/weft-gpu/weft/gpu.Float16]	26-29 35-38 52-53 64-68 70-71 73 76
+kernel	main.drawArgs	30 54 68-71 75
+kernel	main.attendAllArgs[github.com/weft-gpu/weft/gpu.BFloat16]	17 34 40 46 56-61 64 68-69 72-73
+kernel	main.attendAllArgs[github.com/weft-gpu/weft/gpu.Float16]	17 34 40 46 56-61 64 68-69 72-73
+kernel	main.attendArgs[float32]	16 18-25 27-29 40 43 64-65 68-73
+kernel	main.attendArgs[github.com/weft-gpu/weft/gpu.BFloat16]	16 18-25 27-29 40 43 64-65 68-73
+kernel	main.attendArgs[github.com/weft-gpu/weft/gpu.Float16]	16 18-25 27-29 40 43 64-65 68-73
+kernel	main.embedArgs[float32]	31 64 68-70
+kernel	main.embedArgs[github.com/weft-gpu/weft/gpu.BFloat16]	31 64 68-70
+kernel	main.embedArgs[github.com/weft-gpu/weft/gpu.Float16]	31 64 68-70
+kernel	main.gateAllArgs[github.com/weft-gpu/weft/gpu.BFloat16]	32-33 53 68
+kernel	main.gateAllArgs[github.com/weft-gpu/weft/gpu.Float16]	32-33 53 68
+kernel	main.multiplyArgs[github.com/weft-gpu/weft/gpu.BFloat16]	42 56 58-60 66 68-69
+kernel	main.multiplyArgs[github.com/weft-gpu/weft/gpu.Float16]	42 56 58-60 66 68-69
+kernel	main.normalizeArgs[github.com/weft-gpu/weft/gpu.BFloat16]	0-11 13-15 36 38 44 53 64 68 71
+kernel	main.normalizeArgs[github.com/weft-gpu/weft/gpu.Float16]	0-11 13-15 36 38 44 53 64 68 71
+kernel	main.placeHeadsArgs[github.com/weft-gpu/weft/gpu.BFloat16]	40-41 45 53 55 62 64 68-69
+kernel	main.placeHeadsArgs[github.com/weft-gpu/weft/gpu.Float16]	40-41 45 53 55 62 64 68-69
+kernel	main.projectAttendedArgs[float32]	12 19 21-23 25-29 36-39 47 52 63-69 71-72
+kernel	main.projectAttendedArgs[github.com/weft-gpu/weft/gpu.BFloat16]	12 19 21-23 25-29 36-39 47 52 63-69 71-72
+kernel	main.projectAttendedArgs[github.com/weft-gpu/weft/gpu.Float16]	12 19 21-23 25-29 36-39 47 52 63-69 71-72
+kernel	main.projectDownArgs[float32]	12 26-29 35-38 48 52 63-69 71
+kernel	main.projectDownArgs[github.com/weft-gpu/weft/gpu.BFloat16]	12 26-29 35-38 48 52 63-69 71
+kernel	main.projectDownArgs[github.com/weft-gpu/weft/gpu.Float16]	12 26-29 35-38 48 52 63-69 71
+kernel	main.projectGatedArgs[float32]	26-29 32 35-38 49 52 63-66 68-69 71 74
+kernel	main.projectGatedArgs[github.com/weft-gpu/weft/gpu.BFloat16]	26-29 32 35-38 49 52 63-66 68-69 71 74
+kernel	main.projectGatedArgs[github.com/weft-gpu/weft/gpu.Float16]	26-29 32 35-38 49 52 63-66 68-69 71 74
+kernel	main.projectHeadsArgs[float32]	26-29 35-38 40-41 50 52 55 62-66 68-71 74
+kernel	main.projectHeadsArgs[github.com/weft-gpu/weft/gpu.BFloat16]	26-29 35-38 40-41 50 52 55 62-66 68-71 74
+kernel	main.projectHeadsArgs[github.com/weft-gpu/weft/gpu.Float16]	26-29 35-38 40-41 50 52 55 62-66 68-71 74
+kernel	main.projectLogitsArgs[float32]	26-29 35-38 51-52 63-66 68-69 71 74
+kernel	main.projectLogitsArgs[github.com/weft-gpu/weft/gpu.BFloat16]	26-29 35-38 51-52 63-66 68-69 71 74
+kernel	main.projectLogitsArgs[github.com/weft-gpu/weft/gpu.Float16]	26-29 35-38 51-52 63-66 68-69 71 74
 `)
