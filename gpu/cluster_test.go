@@ -103,7 +103,7 @@ func TestAClusterCanBeCanceled(t *testing.T) {
 	eachDevice(t, func(d device) {
 		d.must(launchPassRound(d.s, d.clustered(40, cluster), zeros[int32](d, 16*40), waitsForEver))
 		time.Sleep(10 * time.Millisecond) // It is canceled as surely before it starts, but that would test less.
-		d.s.Cancel(nil)
+		d.must(d.s.Cancel(nil))
 		if err := d.s.Sync(); !errors.Is(err, context.Canceled) {
 			d.Errorf("got %v, want a cancellation", err)
 		}

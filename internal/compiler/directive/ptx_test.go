@@ -37,6 +37,7 @@ func TestInstructionsAreRead(t *testing.T) {
 	for lines, want := range map[string]summary{
 		"sm_61\ndp4a.u32.u32 d, a, b, 0;":                                                            {arch: 70, version: 80, lines: 1},
 		"sm_89 pure version=8.4 // why\n\nmov.b32 d, {a, _}; // or; not":                             {arch: 89, version: 84, lines: 1, pure: true},
+		"sm_80\nlop3.b32 d, a, b, b, (0xf0 & 0xcc) ^ 0xaa;":                                          {arch: 80, version: 80, lines: 1},
 		"sm_90 readonly\nld.shared::cluster.u32\nd, [a+-4];\r":                                       {arch: 90, version: 80, lines: 2, readOnly: true},
 		"sm_80\n{ .reg .pred p, q; .reg .b32 t<2>;\nagain: @!p bra again; }\nadd.u32 d, t1, %tid.x;": {arch: 80, version: 80, lines: 3},
 		"sm_80\nshfl.sync.up.b32 d|_, a, 1, 0, 0xffffffff;":                                          {arch: 80, version: 80, lines: 1, warp: true},

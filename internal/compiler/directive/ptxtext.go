@@ -94,7 +94,7 @@ func (p *PTX) readText() *Problem {
 	return nil
 }
 
-const wordStarts = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_%$.,;:@!|+-~<>[]()"
+const wordStarts = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_%$.,;:@!|&^+-*~<>[]()"
 
 func (p *PTX) declare(name word) *Problem {
 	if p.declared = append(p.declared, name); !plainName.MatchString(name.text) {

@@ -46,14 +46,14 @@ func (f *function) tryInstructions() {
 	}
 	test := &ir.Extern{Intrinsic: *intrinsic.Primitive(intrinsic.HasTarget), Name: "support." + intrinsic.HasTarget, Results: []ir.Type{ir.Bool}}
 	has, lacks := f.NewBlock(), f.NewBlock()
-	f.Branch(f.Builder.Results(f.EmitAux(ir.External, test, f.Int(int64(text.Arch)), f.Bool(text.Exact)), test.Results)[0], has, lacks)
+	f.Branch(f.Results(f.EmitAux(ir.External, test, f.Int(int64(text.Arch)), f.Bool(text.Exact)), test.Results)[0], has, lacks)
 	f.Block = has
 	for _, p := range f.Params {
 		if p.Type == ir.Ptr {
 			f.checkNotNil(p)
 		}
 	}
-	f.Emit(ir.Return, ir.Void, f.Builder.Results(f.EmitAux(ir.External, e, f.Params...), e.Results)...)
+	f.Emit(ir.Return, ir.Void, f.Results(f.EmitAux(ir.External, e, f.Params...), e.Results)...)
 	f.Block = lacks
 }
 
