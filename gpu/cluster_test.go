@@ -112,19 +112,19 @@ func TestAClusterCanBeCanceled(t *testing.T) {
 }
 
 type totals struct {
-	Sum, Least, Most, Bits int64
-	Float64                float64
-	Float32                float32
-	Halves                 [2]gpu.Float16
-	Brains                 [2]gpu.BFloat16
-	Half                   gpu.Float16
+	Sum, Least, Most, Bits, Set, Cleared int64
+	Float64                              float64
+	Float32                              float32
+	Halves                               [2]gpu.Float16
+	Brains                               [2]gpu.BFloat16
+	Half                                 gpu.Float16
 }
 
 //weft:kernel general block=64
 func addToPeer(t gpu.Thread, out []totals) {
 	own, i := gpu.Shared[totals](t), int64(t.Global().X)
 	if t.Local().X == 0 {
-		*own = totals{}
+		*own = totals{Cleared: -1}
 	}
 	t.SyncCluster()
 	p := gpu.Peer(t, own, t.ClusterSize().X-1)
@@ -132,6 +132,8 @@ func addToPeer(t gpu.Thread, out []totals) {
 	gpu.AtomicMin(&p.Least, -(i^37)<<32)
 	gpu.AtomicMax(&p.Most, (i^21)<<32)
 	gpu.AtomicXor(&p.Bits, i*i*i<<24)
+	gpu.AtomicOr(&p.Set, 1<<(i/2))
+	gpu.AtomicAnd(&p.Cleared, ^(1 << (i / 2)))
 	gpu.AtomicAdd(&p.Float64, 1)
 	gpu.AtomicAdd(&p.Float32, 1)
 	gpu.AtomicAddPair(&p.Halves, gpu.ToPair[gpu.Float16](1, 2))
@@ -146,7 +148,7 @@ func TestEachKindOfAtomicReachesAPeer(t *testing.T) {
 	eachDevice(t, func(d device) {
 		d.needs(90)
 		want := totals{
-			Sum: 128 * (1<<32 - 1), Least: -127 << 32, Most: 127 << 32, Float64: 128, Float32: 128, Half: gpu.Float16FromBits(128),
+			Sum: 128 * (1<<32 - 1), Least: -127 << 32, Most: 127 << 32, Set: -1, Float64: 128, Float32: 128, Half: gpu.Float16FromBits(128),
 			Halves: [2]gpu.Float16{gpu.ToFloat16(128), gpu.ToFloat16(256)}, Brains: [2]gpu.BFloat16{gpu.ToBFloat16(128), gpu.ToBFloat16(256)},
 		}
 		for i := range int64(128) {

@@ -34,7 +34,7 @@ func (Number[T]) AtomicMin(p *T, v T) T {
 	switch {
 	case IsLocal(p):
 		return replace(p, min(*p, v))
-	case isFloat[T]():
+	case isFloat[T]() || !isWord[T]() && isPeers(p):
 		return update(p, least, v)
 	}
 	return AtomMin(p, v)
@@ -44,29 +44,38 @@ func (Number[T]) AtomicMax(p *T, v T) T {
 	switch {
 	case IsLocal(p):
 		return replace(p, max(*p, v))
-	case isFloat[T]():
+	case isFloat[T]() || !isWord[T]() && isPeers(p):
 		return update(p, greatest, v)
 	}
 	return AtomMax(p, v)
 }
 
 func (Integer[T]) AtomicAnd(p *T, v T) T {
-	if IsLocal(p) {
+	switch {
+	case IsLocal(p):
 		return replace(p, *p&v)
+	case !isWord[T]() && isPeers(p):
+		return update(p, and, v)
 	}
 	return AtomAnd(p, v)
 }
 
 func (Integer[T]) AtomicOr(p *T, v T) T {
-	if IsLocal(p) {
+	switch {
+	case IsLocal(p):
 		return replace(p, *p|v)
+	case !isWord[T]() && isPeers(p):
+		return update(p, or, v)
 	}
 	return AtomOr(p, v)
 }
 
 func (Integer[T]) AtomicXor(p *T, v T) T {
-	if IsLocal(p) {
+	switch {
+	case IsLocal(p):
 		return replace(p, *p^v)
+	case !isWord[T]() && isPeers(p):
+		return update(p, xor, v)
 	}
 	return AtomXor(p, v)
 }

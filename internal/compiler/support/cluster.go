@@ -79,3 +79,7 @@ func exit() {
 	}
 	Exit()
 }
+
+// isPeers reports whether p, which isn't local, leads to another block. The hardware has few atomics
+// for that, and in place of the others ptxas puts a plain load and store.
+func isPeers[T any](p *T) bool { return HasPeers() && !IsGlobal(p) && !IsShared(p) }

@@ -103,8 +103,7 @@ func addSmall[T uint16 | uint32](p *T, v T, brain bool) T {
 	switch {
 	case IsLocal(p):
 		return replace(p, smallSum(*p, v, brain))
-	case HasPeers() && !IsGlobal(p) && !IsShared(p):
-		// In another block's memory, ptxas 13.0 adds a pair as an integer, and not atomically.
+	case isPeers(p):
 	case !brain:
 		return AtomAddHalf(p, v)
 	case AtLeast(90):
