@@ -116,7 +116,7 @@ var kernelGroups = []group{
 		{"octree", octree},
 		{"stab", stab},
 	}},
-	{title: "Products with small weights", program: quantizedProgram, benchmarks: []benchmark{
+	{title: "Small weights, ten launches", program: quantizedProgram, benchmarks: []benchmark{
 		{"matvec_fp8", matVecFP8},
 		{"matvec_int8", matVecInt8},
 		{"matvec_int4", matVecInt4},

@@ -11,7 +11,7 @@ import (
 	"github.com/weft-gpu/weft/gpu"
 )
 
-// The products with small weights, with the data and launch shapes of suite/quantized.cu.
+// The products with small weights, with the data of suite/quantized.cu.
 
 // matVec is what they share. The full size is that of the last layer of a model of 1B parameters.
 type matVec struct {
@@ -24,10 +24,10 @@ type matVec struct {
 	y, scales     cuda.Slice[float32]
 }
 
-func newMatVec(f *fixture, perVector int, mask uint32) *matVec {
+func newMatVec(f *fixture, perVector, rows int, mask uint32) *matVec {
 	m := &matVec{fixture: f, rows: f.size(128256, 37), cols: f.size(2048, 1101)}
 	m.n = (m.cols + perVector - 1) / perVector
-	m.shape = cuda.Threads((m.rows + quantized.Rows - 1) / quantized.Rows * 32)
+	m.shape = cuda.Threads((m.rows + rows - 1) / rows * 32)
 	m.words = build(f, 4*m.rows*m.n, func(i int) uint32 { return suite.Mix(1, uint32(i)) & mask })
 	m.x = build(f, m.n*perVector, func(i int) (x gpu.BFloat16) {
 		if i < m.cols {
@@ -47,7 +47,14 @@ func viewAs[T, U any](f *fixture, d cuda.Slice[U]) cuda.Slice[T] {
 
 // trial takes a function that returns all the weights, padding included.
 func (m *matVec) trial(launch func() error, weights func() []float64) trial {
-	return trial{launch: launch, checksum: approximate[float32](m.fixture, m.y), check: func() error {
+	// One launch is so short that the time to start it would show.
+	repeated := func() (err error) {
+		for range m.size(10, 1) {
+			err = cmp.Or(err, launch())
+		}
+		return err
+	}
+	return trial{launch: repeated, checksum: approximate[float32](m.fixture, m.y), check: func() error {
 		got, x, scales, w := onHost(m.fixture, m.y), onHost(m.fixture, m.x), onHost(m.fixture, m.scales), weights()
 		return every(m.rows, func(row int) error {
 			var want, size float64
@@ -72,7 +79,7 @@ func converted[T any](all []T, value func(i int, x T) float32) []float64 {
 }
 
 func matVecFP8(f *fixture) trial {
-	m := newMatVec(f, 16, 0xbfbfbfbf) // which leaves out the NaNs
+	m := newMatVec(f, 16, quantized.Rows8, 0xbfbfbfbf) // which leaves out the NaNs
 	w, x := viewAs[[16]gpu.Float8E4M3](f, m.words), viewAs[[16]gpu.BFloat16](f, m.x)
 	return m.trial(func() error { return quantized.LaunchFP8(f.s, m.shape, m.y, w, m.scales, x) }, func() []float64 {
 		return converted(fetchAs[gpu.Float8E4M3](f, w), func(_ int, x gpu.Float8E4M3) float32 { return x.Float32() })
@@ -80,7 +87,7 @@ func matVecFP8(f *fixture) trial {
 }
 
 func matVecInt8(f *fixture) trial {
-	m := newMatVec(f, 16, math.MaxUint32)
+	m := newMatVec(f, 16, quantized.Rows8, math.MaxUint32)
 	w, x := viewAs[[16]int8](f, m.words), viewAs[[16]gpu.BFloat16](f, m.x)
 	return m.trial(func() error { return quantized.LaunchInt8(f.s, m.shape, m.y, w, m.scales, x) }, func() []float64 {
 		return converted(fetchAs[int8](f, w), func(_ int, x int8) float32 { return float32(x) })
@@ -88,8 +95,8 @@ func matVecInt8(f *fixture) trial {
 }
 
 func matVecInt4(f *fixture) trial {
-	m := newMatVec(f, 32, math.MaxUint32)
-	w, x := viewAs[[4]uint32](f, m.words), viewAs[[4][8]gpu.BFloat16](f, m.x)
+	m := newMatVec(f, 32, quantized.Rows4, math.MaxUint32)
+	w, x := viewAs[[4]uint32](f, m.words), viewAs[[32]gpu.BFloat16](f, m.x)
 	groups := build(f, w.Len(), func(i int) gpu.Float16 { return gpu.Float16FromBits(uint16(0x3800 + below(2, i, 0x400))) })
 	return m.trial(func() error { return quantized.LaunchInt4(f.s, m.shape, m.y, w, groups, m.scales, x) }, func() []float64 {
 		bytes, groups := fetchAs[uint8](f, w), onHost(f, groups)

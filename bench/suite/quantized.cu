@@ -1,5 +1,5 @@
-// The CUDA C++ twins of the Go kernels in ../internal/quantized: the same algorithms, data and launch
-// shapes, with no checks and with each conversion written by hand. It prints "name ms checksum" for each.
+// The CUDA C++ twins of the Go kernels in ../internal/quantized: the same algorithms and data, with no checks,
+// each conversion written by hand, and the number of rows for a warp that is fastest here. It prints "name ms checksum" for each.
 //
 //     nvcc -O3 -arch=native quantized.cu -o quantized && ./quantized [regexp]
 #include <cuda_bf16.h>
@@ -8,11 +8,11 @@
 
 #include "harness.cuh"
 
-constexpr int ROWS = 4, BLOCK = 128;
+constexpr int BLOCK = 128, LAUNCHES = 10;
 
 // Each format turns a word into its weights.
 struct FP8 {
-  static constexpr int PER_WORD = 4;
+  static constexpr int PER_WORD = 4, ROWS = 2;
   __device__ static void widen(uint32_t word, float *out) {
     for (int i = 0; i < 2; i++) {
       float2 two = __half22float2(__half2(__nv_cvt_fp8x2_to_halfraw2(word >> 16 * i, __NV_E4M3)));
@@ -23,14 +23,14 @@ struct FP8 {
 
 // The integers go into the fraction of a power of two, which is then subtracted.
 struct Int8 {
-  static constexpr int PER_WORD = 4;
+  static constexpr int PER_WORD = 4, ROWS = 2;
   __device__ static void widen(uint32_t word, float *out) {
     for (int i = 0; i < 4; i++) out[i] = __uint_as_float(__byte_perm(word ^ 0x80808080, 0x4b000000, 0x7650 + i)) - (0x1p23f + 128);
   }
 };
 
 struct Int4 {
-  static constexpr int PER_WORD = 8;
+  static constexpr int PER_WORD = 8, ROWS = 8;
   __device__ static void widen(uint32_t word, float *out) {
     for (int i = 0; i < 8; i++) {
       int at = i % 4 * 4;
@@ -43,7 +43,7 @@ struct Int4 {
 
 template <class Format>
 __global__ void __launch_bounds__(BLOCK) multiply(OUT(float) y, IN(uint4) w, IN(__half) groups, IN(float) scales, IN(uint4) x, int rows, int n) {
-  constexpr int PER_WORD = Format::PER_WORD, X_VECTORS = PER_WORD / 2;
+  constexpr int PER_WORD = Format::PER_WORD, ROWS = Format::ROWS, X_VECTORS = PER_WORD / 2;
   int lane = threadIdx.x % 32, first = (blockIdx.x * (BLOCK / 32) + threadIdx.x / 32) * ROWS;
   if (first >= rows) return;
   float sums[ROWS] = {};
@@ -70,10 +70,17 @@ __global__ void __launch_bounds__(BLOCK) multiply(OUT(float) y, IN(uint4) w, IN(
       sums[r] += PER_WORD == 8 ? sum * __half2float(groups[min(first + r, rows - 1) * n + k]) : sum;
     }
   }
-  for (int r = 0; r < ROWS; r++)
-    for (int step = 16; step > 0; step /= 2) sums[r] += __shfl_xor_sync(~0u, sums[r], step);
-  for (int r = 0; r < ROWS; r++)
-    if (lane == 0 && first + r < rows) y[first + r] = sums[r] * scales[first + r];
+  int step = 16;
+#pragma unroll
+  for (int half = ROWS / 2; half > 0; half /= 2, step /= 2)
+#pragma unroll
+    for (int r = 0; r < half; r++) {
+      bool up = lane & step;
+      sums[r] = (up ? sums[r + half] : sums[r]) + __shfl_xor_sync(~0u, up ? sums[r] : sums[r + half], step);
+    }
+  for (; step > 0; step /= 2) sums[0] += __shfl_xor_sync(~0u, sums[0], step);
+  int row = first + lane / (32 / ROWS);
+  if (lane % (32 / ROWS) == 0 && row < rows) y[row] = sums[0] * scales[row];
 }
 
 template <class Format> void run(const char *name, uint32_t mask) {
@@ -84,7 +91,8 @@ template <class Format> void run(const char *name, uint32_t mask) {
   uint16_t *x = build<uint16_t>(cols, [](int i) { return uint16_t(0x3e00 | mix(3, i) & 0x81ff); });
   float *y = zeros<float>(rows), *scales = floats(rows, 4, 0.5f, 1);
   measure(approximate(y, rows), [&] {
-    multiply<Format><<<blocks(rows, ROWS * BLOCK / 32), BLOCK>>>(y, (uint4 *)w, (__half *)groups, scales, (uint4 *)x, rows, n);
+    for (int i = 0; i < LAUNCHES; i++)
+      multiply<Format><<<blocks(rows, Format::ROWS * BLOCK / 32), BLOCK>>>(y, (uint4 *)w, (__half *)groups, scales, (uint4 *)x, rows, n);
   });
 }
 

@@ -6,63 +6,78 @@ import "github.com/weft-gpu/weft/gpu"
 
 //go:generate go tool weft gen
 
-// A warp works on Rows rows, so that it reads x once for them all.
-const Rows, Block = 4, 128
+// A warp works on several rows, so that it reads x once for them all: Rows8 with weights of 8 bits, and Rows4 with 4.
+const Rows8, Rows4, Block = 4, 8, 128
 
 // FP8 sets y to w times x, with a scale for each row.
 //
 //weft:kernel block=Block
 func FP8(t gpu.Thread, y []float32, w [][16]gpu.Float8E4M3, scales []float32, x [][16]gpu.BFloat16) {
-	multiply(t, y, scales, len(x), func(at, k int) (sum float32) {
-		for j, weight := range w[at] {
-			sum += weight.Float32() * x[k][j].Float32()
-		}
-		return sum
-	})
+	multiplyBytes(t, y, w, scales, x, gpu.Float8E4M3.Float32)
 }
 
 // Int8 is like FP8.
 //
 //weft:kernel block=Block
 func Int8(t gpu.Thread, y []float32, w [][16]int8, scales []float32, x [][16]gpu.BFloat16) {
-	multiply(t, y, scales, len(x), func(at, k int) (sum float32) {
-		for j, weight := range w[at] {
-			sum += float32(weight) * x[k][j].Float32()
+	multiplyBytes(t, y, w, scales, x, func(weight int8) float32 { return float32(weight) })
+}
+
+func multiplyBytes[W any](t gpu.Thread, y []float32, w [][16]W, scales []float32, x [][16]gpu.BFloat16, widen func(W) float32) {
+	var sums [Rows8]float32
+	first := firstRow(t, Rows8)
+	for k := t.Warp().Lane(); k < len(x); k += 32 {
+		for r := range sums {
+			var sum float32
+			for j, weight := range &w[min(first+r, len(y)-1)*len(x)+k] {
+				sum += widen(weight) * x[k][j].Float32()
+			}
+			sums[r] += sum
 		}
-		return sum
-	})
+	}
+	finish(t, y, scales, sums[:])
 }
 
 // Int4 has weights from -8 to 7, stored with 8 added. Each 32 of them also have a scale of their own.
 //
 //weft:kernel block=Block
-func Int4(t gpu.Thread, y []float32, w [][4]uint32, groups []gpu.Float16, scales []float32, x [][4][8]gpu.BFloat16) {
-	multiply(t, y, scales, len(x), func(at, k int) (sum float32) {
-		for i, word := range w[at] {
-			for j, v := range x[k][i] {
-				sum += float32(int32(word>>(4*j)&15)-8) * v.Float32()
-			}
+func Int4(t gpu.Thread, y []float32, w [][4]uint32, groups []gpu.Float16, scales []float32, x [][32]gpu.BFloat16) {
+	var sums [Rows4]float32
+	first := firstRow(t, Rows4)
+	for k := t.Warp().Lane(); k < len(x); k += 32 {
+		var values [32]float32
+		for j := range values {
+			values[j] = x[k][j].Float32()
 		}
-		return sum * groups[at].Float32()
-	})
+		for r := range sums {
+			at, sum := min(first+r, len(y)-1)*len(x)+k, float32(0)
+			for i, word := range &w[at] {
+				for j := range 8 {
+					sum += float32(int32(word>>(4*j)&15)-8) * values[8*i+j]
+				}
+			}
+			sums[r] += sum * groups[at].Float32()
+		}
+	}
+	finish(t, y, scales, sums[:])
 }
 
-// multiply takes the product of vector at of the weights with vector k of x, of which a row has n.
-func multiply(t gpu.Thread, y, scales []float32, n int, product func(at, k int) float32) {
-	warp := t.Warp()
-	first := (t.Block().X*(Block/32) + warp.Index()) * Rows
-	if first >= len(y) {
-		return
-	}
-	var sums [Rows]float32
-	for k := warp.Lane(); k < n; k += 32 {
-		for r := range sums {
-			sums[r] += product(min(first+r, len(y)-1)*n+k, k)
+func firstRow(t gpu.Thread, rows int) int { return t.Global().X / 32 * rows }
+
+// finish adds up each row's sums over the warp. At first a lane hands over half of its rows at each step, so that takes few shuffles.
+func finish(t gpu.Thread, y, scales, sums []float32) {
+	warp, lanesForRow := t.Warp(), 32/len(sums)
+	for level := range 5 {
+		step, half := 16>>level, len(sums)/2>>level
+		for r := range max(half, 1) {
+			keep, send := sums[r], sums[r+half]
+			if warp.Lane()&step != 0 {
+				keep, send = send, keep
+			}
+			sums[r] = keep + gpu.ShuffleXor(warp, send, step)
 		}
 	}
-	for r, sum := range sums {
-		if sum = gpu.WarpSum(warp, sum); warp.Lane() == 0 && first+r < len(y) {
-			y[first+r] = sum * scales[first+r]
-		}
+	if row := firstRow(t, len(sums)) + warp.Lane()/lanesForRow; warp.Lane()%lanesForRow == 0 && row < len(y) {
+		y[row] = sums[0] * scales[row]
 	}
 }
