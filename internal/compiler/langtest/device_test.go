@@ -24,7 +24,7 @@ var launchers = map[string]any{
 	"panics": launchPanics, "printing": launchPrinting, "callCUDA": launchCallCUDA,
 	"runningSum": launchRunningSum, "squareTwice": launchSquareTwice, "reinterpreting": launchReinterpreting,
 	"crossingAccesses": launchCrossingAccesses, "counters": launchCounters, "ordering": launchOrdering,
-	"negations": launchNegations, "shiftedIndex": launchShiftedIndex, "sharedRows": launchSharedRows, "binNegated": launchBinNegated,
+	"negations": launchNegations, "shiftedIndex": launchShiftedIndex, "extendedToFloat": launchExtendedToFloat, "sharedRows": launchSharedRows, "binNegated": launchBinNegated,
 	"columnHashes": launchColumnHashes, "walks": launchWalks, "mapping": launchMapping, "recovering": launchRecovering, "unrecovered": launchUnrecovered, "loadedTiles": launchLoadedTiles,
 	"temporaries": launchTemporaries, "lists": launchLists, "growing": launchGrowing, "runaway": launchRunaway,
 	"churning": launchChurning, "holding": launchHolding, "relaying": launchRelaying, "unrolled": launchUnrolled, "apart": launchApart,

@@ -14,3 +14,11 @@ func shiftedIndex(t gpu.Thread, m int, x, y []int8, out []uint64) {
 	}
 	out[g&127] = h
 }
+
+// extendedToFloat has a conversion that ptxas takes for one of the int16 itself.
+//
+//weft:kernel general unchecked
+func extendedToFloat(_ gpu.Thread, x []uint32, out []float32) {
+	out[0], out[1] = float32(uint32(int16(x[0]))), float32(uint64(uint32(int8(x[1]>>8))))
+	out[2], out[3] = float32(float64(uint32(int8(x[2])))), gpu.ToBFloat16(uint32(int16(x[3]))).Float32()
+}

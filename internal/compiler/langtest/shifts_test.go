@@ -12,3 +12,13 @@ func TestAShiftBy31KeepsItsSign(t *testing.T) {
 		}
 	})
 }
+
+func TestAnUnsignedIntegerBecomesAPositiveFloat(t *testing.T) {
+	eachTarget(t, func(t *testing.T, on target) {
+		out := make([]float32, 4)
+		mustRun(t, on, "extendedToFloat", 1, 1, whole([]uint32{0xffff, 0xffff, 0xffff, 0xffff}), whole(out))
+		if want := [4]float32{1 << 32, 1 << 32, 1 << 32, 1 << 32}; [4]float32(out) != want {
+			t.Errorf("got %v, want %v", out, want)
+		}
+	})
+}

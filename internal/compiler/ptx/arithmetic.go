@@ -207,7 +207,7 @@ func (w *writer) convert(v *ir.Value) {
 	case from == ir.F64:
 		w.emit("cvt.rn"+w.ftz(to)+".f32.f64", r, w.reg(x))
 	case to.IsFloat():
-		w.emit("cvt.rn."+to.String()+"."+typeOf(from), r, w.reg(x))
+		w.emit("cvt.rn."+to.String()+"."+typeOf(from), r, w.converted(x))
 	case to.Size() == 8 && from.Size() == 8:
 		w.emit("mov.b64", r, w.operand(x))
 	case to.Size() == 8:

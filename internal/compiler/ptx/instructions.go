@@ -101,7 +101,9 @@ func (w *writer) plain(v *ir.Value, mnemonic string, out []register) {
 		mnemonic = strings.Replace(mnemonic, "$", typeOf(v.Args[len(v.Args)-1].Type), 1)
 		if a.Type == ir.U16 {
 			operands = append(operands, w.short(a))
-		} else if strings.HasPrefix(mnemonic, "cvt") || strings.HasSuffix(mnemonic, "x2") { // which take no immediates
+		} else if strings.HasPrefix(mnemonic, "cvt") {
+			operands = append(operands, w.converted(a))
+		} else if strings.HasSuffix(mnemonic, "x2") { // which takes no immediates
 			operands = append(operands, w.reg(a))
 		} else if mnemonic == plain["FMA64"] {
 			operands = append(operands, w.coefficient(a))

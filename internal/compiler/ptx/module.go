@@ -56,6 +56,8 @@ type module struct {
 	funcs     map[*ir.Func]string
 	files     []string
 	dependent bool // see dependentStart
+	// extendsSigns is for converted.
+	extendsSigns bool
 	symbols
 }
 
@@ -83,6 +85,7 @@ func Write(p *ir.Program, t Target) Module {
 		}
 		k.Variants = append(k.Variants, abi.Variant{Entry: m.funcs[f], Conditions: f.Conditions})
 	}
+	m.extendsSigns = hasShortIntegers(funcs)
 	m.placeSymbols(funcs)
 	m.hasConstantRoom = m.constantRoom()
 
