@@ -1256,9 +1256,9 @@ var weftKernel_addToPeer = cudaimpl.NewKernel(&cudaimpl.Code{
 		Block:       [3]int{64, 1, 1},
 		Params:      weftList0_external_test,
 		ParamBytes:  64,
-		SharedBytes: 80,
+		SharedBytes: 96,
 		Uses:        cudaimpl.Barriers | cudaimpl.ClusterSync,
-		Sites:       []cudaimpl.Site{{weftText7_external_test, weftLine30_external_test, 0, weftText8_external_test, ""}, {weftText7_external_test, weftLine31_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine32_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine33_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine34_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine35_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine36_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine37_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine38_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine39_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine40_external_test, 0, weftText1_external_test, "ii"}, {weftText7_external_test, weftLine40_external_test, 0, weftText2_external_test, "ii"}, {weftText7_external_test, weftLine38_external_test, 0, weftText11_external_test, ""}, {weftText7_external_test, weftLine37_external_test, 0, weftText11_external_test, ""}, {weftText7_external_test, weftLine30_external_test, 0, weftText10_external_test, ""}},
+		Sites:       []cudaimpl.Site{{weftText7_external_test, weftLine30_external_test, 0, weftText8_external_test, ""}, {weftText7_external_test, weftLine31_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine32_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine33_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine34_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine35_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine36_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine37_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine38_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine39_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine40_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine41_external_test, 0, weftText9_external_test, ""}, {weftText7_external_test, weftLine42_external_test, 0, weftText1_external_test, "ii"}, {weftText7_external_test, weftLine42_external_test, 0, weftText2_external_test, "ii"}, {weftText7_external_test, weftLine40_external_test, 0, weftText11_external_test, ""}, {weftText7_external_test, weftLine39_external_test, 0, weftText11_external_test, ""}, {weftText7_external_test, weftLine30_external_test, 0, weftText10_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(10),
 	Origin: weftOrigin_external_test(10),
@@ -1282,7 +1282,7 @@ var weftKernel_sum = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 88,
 		Uses:       cudaimpl.Barriers,
-		Sites:      []cudaimpl.Site{{weftText12_external_test, weftLine41_external_test, 0, weftText1_external_test, "ii"}, {weftText12_external_test, weftLine41_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText12_external_test, weftLine43_external_test, 0, weftText1_external_test, "ii"}, {weftText12_external_test, weftLine43_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(11),
 	Origin: weftOrigin_external_test(11),
@@ -1302,7 +1302,7 @@ var weftKernel_narrow = cudaimpl.NewKernel(&cudaimpl.Code{
 		Work:       8,
 		Params:     weftList1_external_test,
 		ParamBytes: 88,
-		Sites:      []cudaimpl.Site{{weftText13_external_test, weftLine42_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine42_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText13_external_test, weftLine44_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine44_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(12),
 	Origin: weftOrigin_external_test(12),
@@ -1382,9 +1382,9 @@ var weftKernel_sharedPieces = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  64,
 		SharedBytes: 768,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText14_external_test, weftLine43_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine43_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine44_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine44_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:       []cudaimpl.Site{{weftText14_external_test, weftLine45_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine45_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine46_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine46_external_test, 0, weftText2_external_test, "ii"}},
 		SharedLines: []cudaimpl.SharedLine{
-			{File: weftText14_external_test, Line: weftLine45_external_test, Calls: 2},
+			{File: weftText14_external_test, Line: weftLine47_external_test, Calls: 2},
 		},
 	},
 	PTX:    weftPTX_external_test(16),
@@ -1409,7 +1409,7 @@ var weftKernel_dynamicShared = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 80,
 		Uses:       cudaimpl.Barriers | cudaimpl.DynamicShared,
-		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine46_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine46_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine48_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine48_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(17),
 	Origin: weftOrigin_external_test(17),
@@ -1422,7 +1422,7 @@ var weftKernel_weigh = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Entry: "weft_weigh"},
 		},
 		ParamBytes: 48,
-		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine47_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine47_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine49_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine49_external_test, 0, weftText2_external_test, "ii"}},
 		Vars: []cudaimpl.Var{
 			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "weights", Symbol: "weft_var0", Size: 16, Constant: true},
 			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "total", Symbol: "weft_var1", Size: 4, Writes: true},
@@ -1447,7 +1447,7 @@ var weftKernel_readTotal = cudaimpl.NewKernel(&cudaimpl.Code{
 		Steps:      []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}},
 		Params:     weftList0_external_test,
 		ParamBytes: 64,
-		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine48_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine48_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine50_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine50_external_test, 0, weftText2_external_test, "ii"}},
 		Vars: []cudaimpl.Var{
 			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "total", Symbol: "weft_var0", Size: 4},
 		},
@@ -1475,7 +1475,7 @@ var weftKernel_vectors = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "offset", Offset: 96, Size: 8, Small: true},
 		},
 		ParamBytes: 104,
-		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine49_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine50_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine50_external_test, 0, weftText16_external_test, "ii"}, {weftText14_external_test, weftLine50_external_test, 0, weftText17_external_test, "ii"}, {weftText14_external_test, weftLine50_external_test, 0, weftText18_external_test, "ii"}, {weftText14_external_test, weftLine51_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine52_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine52_external_test, 0, weftText16_external_test, "ii"}, {weftText14_external_test, weftLine52_external_test, 0, weftText17_external_test, "ii"}, {weftText14_external_test, weftLine52_external_test, 0, weftText18_external_test, "ii"}, {weftText14_external_test, weftLine53_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine54_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine55_external_test, 0, weftText16_external_test, "ii"}, {weftText14_external_test, weftLine55_external_test, 0, weftText17_external_test, "ii"}, {weftText14_external_test, weftLine55_external_test, 0, weftText18_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine51_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine52_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine52_external_test, 0, weftText16_external_test, "ii"}, {weftText14_external_test, weftLine52_external_test, 0, weftText17_external_test, "ii"}, {weftText14_external_test, weftLine52_external_test, 0, weftText18_external_test, "ii"}, {weftText14_external_test, weftLine53_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine54_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine54_external_test, 0, weftText16_external_test, "ii"}, {weftText14_external_test, weftLine54_external_test, 0, weftText17_external_test, "ii"}, {weftText14_external_test, weftLine54_external_test, 0, weftText18_external_test, "ii"}, {weftText14_external_test, weftLine55_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine56_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine57_external_test, 0, weftText16_external_test, "ii"}, {weftText14_external_test, weftLine57_external_test, 0, weftText17_external_test, "ii"}, {weftText14_external_test, weftLine57_external_test, 0, weftText18_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(20),
 	Origin: weftOrigin_external_test(20),
@@ -1501,7 +1501,7 @@ var weftKernel_pipeline = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  88,
 		SharedBytes: 2048,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText14_external_test, weftLine56_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine56_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine57_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine58_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine58_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine58_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine56_external_test, 0, weftText15_external_test, ""}},
+		Sites:       []cudaimpl.Site{{weftText14_external_test, weftLine58_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine58_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine59_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine60_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine60_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine60_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine58_external_test, 0, weftText15_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(21),
 	Origin: weftOrigin_external_test(21),
@@ -1524,7 +1524,7 @@ var weftKernel_prefetches = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes:  88,
 		SharedBytes: 128,
-		Sites:       []cudaimpl.Site{{weftText14_external_test, weftLine59_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine59_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine60_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine60_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:       []cudaimpl.Site{{weftText14_external_test, weftLine61_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine61_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine62_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine62_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(22),
 	Origin: weftOrigin_external_test(22),
@@ -1544,7 +1544,7 @@ var weftKernel_waitFor = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "d", Offset: 64, Size: 8, Small: true},
 		},
 		ParamBytes: 72,
-		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine61_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine61_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine63_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine63_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(23),
 	Origin: weftOrigin_external_test(23),
@@ -1558,7 +1558,7 @@ var weftKernel_packAll = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		Params:     weftList1_external_test,
 		ParamBytes: 80,
-		Sites:      []cudaimpl.Site{{weftText19_external_test, weftLine62_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine62_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine63_external_test, 0, weftText11_external_test, ""}, {weftText19_external_test, weftLine62_external_test, 0, weftText15_external_test, ""}},
+		Sites:      []cudaimpl.Site{{weftText19_external_test, weftLine64_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine64_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine65_external_test, 0, weftText11_external_test, ""}, {weftText19_external_test, weftLine64_external_test, 0, weftText15_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(24),
 	Origin: weftOrigin_external_test(24),
@@ -1577,7 +1577,7 @@ var weftKernel_findSteps = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "n", Offset: 88, Size: 8},
 		},
 		ParamBytes: 96,
-		Sites:      []cudaimpl.Site{{weftText19_external_test, weftLine64_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine64_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine64_external_test, 0, weftText1_external_test, "Li"}},
+		Sites:      []cudaimpl.Site{{weftText19_external_test, weftLine66_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine66_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine66_external_test, 0, weftText1_external_test, "Li"}},
 	},
 	PTX:    weftPTX_external_test(25),
 	Origin: weftOrigin_external_test(25),
@@ -1599,7 +1599,7 @@ var weftKernel_addSmall = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  104,
 		SharedBytes: 16,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText19_external_test, weftLine65_external_test, 0, weftText11_external_test, ""}, {weftText19_external_test, weftLine65_external_test, 0, weftText16_external_test, "ii"}, {weftText19_external_test, weftLine65_external_test, 0, weftText17_external_test, "ii"}, {weftText19_external_test, weftLine65_external_test, 0, weftText18_external_test, "ii"}, {weftText19_external_test, weftLine66_external_test, 0, weftText20_external_test, ""}, {weftText19_external_test, weftLine66_external_test, 0, weftText16_external_test, "ii"}, {weftText19_external_test, weftLine66_external_test, 0, weftText17_external_test, "ii"}, {weftText19_external_test, weftLine66_external_test, 0, weftText18_external_test, "ii"}, {weftText19_external_test, weftLine67_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine67_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine68_external_test, 0, weftText11_external_test, ""}, {weftText19_external_test, weftLine68_external_test, 0, weftText16_external_test, "ii"}, {weftText19_external_test, weftLine68_external_test, 0, weftText17_external_test, "ii"}, {weftText19_external_test, weftLine68_external_test, 0, weftText18_external_test, "ii"}, {weftText19_external_test, weftLine69_external_test, 0, weftText20_external_test, ""}, {weftText19_external_test, weftLine69_external_test, 0, weftText16_external_test, "ii"}, {weftText19_external_test, weftLine69_external_test, 0, weftText17_external_test, "ii"}, {weftText19_external_test, weftLine69_external_test, 0, weftText18_external_test, "ii"}, {weftText19_external_test, weftLine67_external_test, 0, weftText20_external_test, ""}, {weftText19_external_test, weftLine70_external_test, 0, weftText11_external_test, ""}, {weftText19_external_test, weftLine70_external_test, 0, weftText16_external_test, "ii"}, {weftText19_external_test, weftLine70_external_test, 0, weftText17_external_test, "ii"}, {weftText19_external_test, weftLine70_external_test, 0, weftText18_external_test, "ii"}},
+		Sites:       []cudaimpl.Site{{weftText19_external_test, weftLine67_external_test, 0, weftText11_external_test, ""}, {weftText19_external_test, weftLine67_external_test, 0, weftText16_external_test, "ii"}, {weftText19_external_test, weftLine67_external_test, 0, weftText17_external_test, "ii"}, {weftText19_external_test, weftLine67_external_test, 0, weftText18_external_test, "ii"}, {weftText19_external_test, weftLine68_external_test, 0, weftText20_external_test, ""}, {weftText19_external_test, weftLine68_external_test, 0, weftText16_external_test, "ii"}, {weftText19_external_test, weftLine68_external_test, 0, weftText17_external_test, "ii"}, {weftText19_external_test, weftLine68_external_test, 0, weftText18_external_test, "ii"}, {weftText19_external_test, weftLine69_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine69_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine70_external_test, 0, weftText11_external_test, ""}, {weftText19_external_test, weftLine70_external_test, 0, weftText16_external_test, "ii"}, {weftText19_external_test, weftLine70_external_test, 0, weftText17_external_test, "ii"}, {weftText19_external_test, weftLine70_external_test, 0, weftText18_external_test, "ii"}, {weftText19_external_test, weftLine71_external_test, 0, weftText20_external_test, ""}, {weftText19_external_test, weftLine71_external_test, 0, weftText16_external_test, "ii"}, {weftText19_external_test, weftLine71_external_test, 0, weftText17_external_test, "ii"}, {weftText19_external_test, weftLine71_external_test, 0, weftText18_external_test, "ii"}, {weftText19_external_test, weftLine69_external_test, 0, weftText20_external_test, ""}, {weftText19_external_test, weftLine72_external_test, 0, weftText11_external_test, ""}, {weftText19_external_test, weftLine72_external_test, 0, weftText16_external_test, "ii"}, {weftText19_external_test, weftLine72_external_test, 0, weftText17_external_test, "ii"}, {weftText19_external_test, weftLine72_external_test, 0, weftText18_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(26),
 	Origin: weftOrigin_external_test(26),
@@ -1625,7 +1625,7 @@ var weftKernel_badTile = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  88,
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText21_external_test, weftLine71_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine71_external_test, 0, weftText17_external_test, "ii"}, {weftText21_external_test, weftLine72_external_test, 0, weftText22_external_test, ""}, {weftText21_external_test, weftLine72_external_test, 0, weftText23_external_test, ""}, {weftText21_external_test, weftLine73_external_test, 0, weftText1_external_test, "ii"}, {weftText21_external_test, weftLine73_external_test, 0, weftText2_external_test, "ii"}, {weftText21_external_test, weftLine72_external_test, 0, weftText24_external_test, ""}, {weftText21_external_test, weftLine72_external_test, 0, weftText15_external_test, ""}, {weftText21_external_test, weftLine72_external_test, 0, weftText25_external_test, ""}},
+		Sites:       []cudaimpl.Site{{weftText21_external_test, weftLine73_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine73_external_test, 0, weftText17_external_test, "ii"}, {weftText21_external_test, weftLine74_external_test, 0, weftText22_external_test, ""}, {weftText21_external_test, weftLine74_external_test, 0, weftText23_external_test, ""}, {weftText21_external_test, weftLine75_external_test, 0, weftText1_external_test, "ii"}, {weftText21_external_test, weftLine75_external_test, 0, weftText2_external_test, "ii"}, {weftText21_external_test, weftLine74_external_test, 0, weftText24_external_test, ""}, {weftText21_external_test, weftLine74_external_test, 0, weftText15_external_test, ""}, {weftText21_external_test, weftLine74_external_test, 0, weftText25_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(27),
 	Origin: weftOrigin_external_test(27),
@@ -1643,7 +1643,7 @@ var weftKernel_vote = cudaimpl.NewKernel(&cudaimpl.Code{
 		Params:     weftList3_external_test,
 		ParamBytes: 68,
 		Uses:       cudaimpl.Barriers,
-		Sites:      []cudaimpl.Site{{weftText26_external_test, weftLine74_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine74_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText26_external_test, weftLine76_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine76_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(28),
 	Origin: weftOrigin_external_test(28),
@@ -1662,7 +1662,7 @@ var weftKernel_subsets = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  68,
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText26_external_test, weftLine75_external_test, 0, weftText27_external_test, ""}, {weftText26_external_test, weftLine76_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine76_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine77_external_test, 0, weftText28_external_test, "W"}, {weftText26_external_test, weftLine78_external_test, 0, weftText28_external_test, "W"}, {weftText26_external_test, weftLine78_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine78_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine79_external_test, 0, weftText27_external_test, ""}, {weftText26_external_test, weftLine79_external_test, 0, weftText28_external_test, "W"}, {weftText26_external_test, weftLine79_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine79_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine80_external_test, 0, weftText28_external_test, "W"}},
+		Sites:       []cudaimpl.Site{{weftText26_external_test, weftLine77_external_test, 0, weftText27_external_test, ""}, {weftText26_external_test, weftLine78_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine78_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine79_external_test, 0, weftText28_external_test, "W"}, {weftText26_external_test, weftLine80_external_test, 0, weftText28_external_test, "W"}, {weftText26_external_test, weftLine80_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine80_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine81_external_test, 0, weftText27_external_test, ""}, {weftText26_external_test, weftLine81_external_test, 0, weftText28_external_test, "W"}, {weftText26_external_test, weftLine81_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine81_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine82_external_test, 0, weftText28_external_test, "W"}},
 	},
 	PTX:    weftPTX_external_test(29),
 	Origin: weftOrigin_external_test(29),
@@ -2290,16 +2290,18 @@ func _(p *[2]gpu.BFloat16) {
 }
 
 func _(p *totals) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-56]
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-72]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.Sum)-0]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.Least)-8]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.Most)-16]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.Bits)-24]
-	_ = [1]struct{}{}[unsafe.Offsetof(p.Float64)-32]
-	_ = [1]struct{}{}[unsafe.Offsetof(p.Float32)-40]
-	_ = [1]struct{}{}[unsafe.Offsetof(p.Halves)-44]
-	_ = [1]struct{}{}[unsafe.Offsetof(p.Brains)-48]
-	_ = [1]struct{}{}[unsafe.Offsetof(p.Half)-52]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Set)-32]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Cleared)-40]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Float64)-48]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Float32)-56]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Halves)-60]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Brains)-64]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Half)-68]
 }
 
 func _(p *narrowed) {
@@ -2456,10 +2458,10 @@ func _(p *[4]scalars) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "506a492a59cc3b18",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "ab796dc5d7633d9e",
 	"github.com/weft-gpu/weft/gpu_test/atomic_test.go: 18 1 1 1 1 2 1 43 2 1 2 3 1 3 6 2 1 1 1 18 1 2 1 1 2 1 1 1 5 1 2 1 22 1 2 1 1 2 1 1 1 1 31 1 3 3 6 1 1 1 1 16 1 1 24 1 1",
 	"github.com/weft-gpu/weft/gpu_test/barrier_test.go: 18 3 23 1 3 1 1 2 1 1 1 19 1 3 1 1",
-	"github.com/weft-gpu/weft/gpu_test/cluster_test.go: 27 1 1 1 1 2 1 3 2 3 1 2 1 2 3 1 2 1 1 1 68 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1",
+	"github.com/weft-gpu/weft/gpu_test/cluster_test.go: 27 1 1 1 1 2 1 3 2 3 1 2 1 2 3 1 2 1 1 1 68 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1",
 	"github.com/weft-gpu/weft/gpu_test/example_test.go: 17 1 3 1",
 	"github.com/weft-gpu/weft/gpu_test/float_test.go: 66 4 1 1 1 1 1 33 1 51 24 1 1 1 1 1 55 1 1",
 	"github.com/weft-gpu/weft/gpu_test/memory_test.go: 20 3 1 2 13 1 1 2 1 21 3 19 1 1 1 2 2 2 1 1 31 1 1 1 1 2 1 1 1 1 2 1 17 1 1 2 15 1 1 2",
@@ -2493,11 +2495,11 @@ var weftList5_external_test = []cudaimpl.Param{
 	{Name: "index", Offset: 80, Size: 8, Small: true},
 }
 
-var weftList6_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine81_external_test, 0, weftText9_external_test, ""}, {weftText0_external_test, weftLine82_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine82_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine83_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine83_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine84_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine84_external_test, 0, weftText2_external_test, "ii"}}
+var weftList6_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine83_external_test, 0, weftText9_external_test, ""}, {weftText0_external_test, weftLine84_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine84_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine85_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine85_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine86_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine86_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList7_external_test = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 3}, {0, 269, 0}, {8, 4, 5}, {0, 270, 0}, {6, 6, 7}, {0, 0, 0}}
 
-var weftList8_external_test = []cudaimpl.Site{{weftText13_external_test, weftLine85_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine85_external_test, 0, weftText2_external_test, "ii"}}
+var weftList8_external_test = []cudaimpl.Site{{weftText13_external_test, weftLine87_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine87_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList9_external_test = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 3}, {0, 177, 0}, {8, 4, 5}, {0, 178, 0}, {6, 6, 7}, {0, 0, 0}}
 
@@ -2510,7 +2512,7 @@ var weftList11_external_test = []cudaimpl.Param{
 	{Name: "swapped", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Writes: true},
 }
 
-var weftList12_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine86_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine86_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine87_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine87_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine88_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine88_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine89_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine89_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine90_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine90_external_test, 0, weftText2_external_test, "ii"}}
+var weftList12_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine88_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine88_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine89_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine89_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine90_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine90_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine91_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine91_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine92_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine92_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList13_external_test = []cudaimpl.Condition{{1, 0, 0, 16}, {1, 1, 0, 16}, {0, 2, 3, 1280}, {0, 2, 4, 1280}, {0, 2, 5, 528}, {1, 6, 0, 8}}
 
@@ -2525,13 +2527,13 @@ var weftList15_external_test = []cudaimpl.Param{
 	{Name: "stage", Offset: 98, Size: 1},
 }
 
-var weftList16_external_test = []cudaimpl.Site{{weftText21_external_test, weftLine91_external_test, 0, weftText1_external_test, "ii"}, {weftText21_external_test, weftLine91_external_test, 0, weftText2_external_test, "ii"}, {weftText21_external_test, weftLine92_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine92_external_test, 0, weftText17_external_test, "ii"}, {weftText21_external_test, weftLine93_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine93_external_test, 0, weftText17_external_test, "ii"}, {weftText21_external_test, weftLine92_external_test, 0, weftText22_external_test, ""}, {weftText21_external_test, weftLine93_external_test, 0, weftText22_external_test, ""}, {weftText21_external_test, weftLine93_external_test, 0, weftText24_external_test, ""}, {weftText21_external_test, weftLine93_external_test, 0, weftText15_external_test, ""}, {weftText21_external_test, weftLine92_external_test, 0, weftText24_external_test, ""}, {weftText21_external_test, weftLine92_external_test, 0, weftText15_external_test, ""}, {weftText21_external_test, weftLine94_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine94_external_test, 0, weftText17_external_test, "ii"}, {weftText21_external_test, weftLine94_external_test, 0, weftText1_external_test, "ii"}, {weftText21_external_test, weftLine94_external_test, 0, weftText2_external_test, "ii"}}
+var weftList16_external_test = []cudaimpl.Site{{weftText21_external_test, weftLine93_external_test, 0, weftText1_external_test, "ii"}, {weftText21_external_test, weftLine93_external_test, 0, weftText2_external_test, "ii"}, {weftText21_external_test, weftLine94_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine94_external_test, 0, weftText17_external_test, "ii"}, {weftText21_external_test, weftLine95_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine95_external_test, 0, weftText17_external_test, "ii"}, {weftText21_external_test, weftLine94_external_test, 0, weftText22_external_test, ""}, {weftText21_external_test, weftLine95_external_test, 0, weftText22_external_test, ""}, {weftText21_external_test, weftLine95_external_test, 0, weftText24_external_test, ""}, {weftText21_external_test, weftLine95_external_test, 0, weftText15_external_test, ""}, {weftText21_external_test, weftLine94_external_test, 0, weftText24_external_test, ""}, {weftText21_external_test, weftLine94_external_test, 0, weftText15_external_test, ""}, {weftText21_external_test, weftLine96_external_test, 0, weftText16_external_test, "ii"}, {weftText21_external_test, weftLine96_external_test, 0, weftText17_external_test, "ii"}, {weftText21_external_test, weftLine96_external_test, 0, weftText1_external_test, "ii"}, {weftText21_external_test, weftLine96_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList17_external_test = []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}, {0, 9, 10, -1048576}}
 
 var weftList18_external_test = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 64, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 4}, {0, 99, 0}, {8, 5, 6}, {0, 100, 0}, {6, 7, 8}, {0, 0, 0}}
 
-var weftList19_external_test = []cudaimpl.Site{{weftText13_external_test, weftLine95_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine95_external_test, 0, weftText2_external_test, "ii"}}
+var weftList19_external_test = []cudaimpl.Site{{weftText13_external_test, weftLine97_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine97_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList20_external_test = []cudaimpl.Step{{4, 0, 0}, {4, 1, 0}, {0, -1, 0}, {6, 1, 2}, {8, 0, 3}, {6, 4, 0}, {1, 72, 8}, {1, 56, 8}}
 
@@ -2541,9 +2543,9 @@ var weftList21_external_test = []cudaimpl.Param{
 	{Name: "lanes", Offset: 80, Size: 4},
 }
 
-var weftList22_external_test = []cudaimpl.Site{{weftText26_external_test, weftLine96_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine96_external_test, 0, weftText2_external_test, "ii"}}
+var weftList22_external_test = []cudaimpl.Site{{weftText26_external_test, weftLine98_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine98_external_test, 0, weftText2_external_test, "ii"}}
 
-var weftList23_external_test = []cudaimpl.Site{{weftText26_external_test, weftLine97_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine97_external_test, 0, weftText2_external_test, "ii"}}
+var weftList23_external_test = []cudaimpl.Site{{weftText26_external_test, weftLine99_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine99_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList24_external_test = []cudaimpl.Param{
 	{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -2551,7 +2553,7 @@ var weftList24_external_test = []cudaimpl.Param{
 	{Name: "n", Offset: 80, Size: 8},
 }
 
-var weftList25_external_test = []cudaimpl.Site{{weftText26_external_test, weftLine98_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine98_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine99_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine99_external_test, 0, weftText2_external_test, "ii"}}
+var weftList25_external_test = []cudaimpl.Site{{weftText26_external_test, weftLine100_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine100_external_test, 0, weftText2_external_test, "ii"}, {weftText26_external_test, weftLine101_external_test, 0, weftText1_external_test, "ii"}, {weftText26_external_test, weftLine101_external_test, 0, weftText2_external_test, "ii"}}
 
 const (
 	weftText0_external_test  = "github.com/weft-gpu/weft/gpu_test/atomic_test.go"
@@ -2585,7 +2587,7 @@ const (
 	weftText28_external_test = "gpu: only some lanes reached this warp operation: lanes %#08x wait elsewhere"
 )
 
-const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test, weftLine23_external_test, weftLine24_external_test, weftLine25_external_test, weftLine26_external_test, weftLine27_external_test, weftLine28_external_test, weftLine29_external_test, weftLine30_external_test, weftLine31_external_test, weftLine32_external_test, weftLine33_external_test, weftLine34_external_test, weftLine35_external_test, weftLine36_external_test, weftLine37_external_test, weftLine38_external_test, weftLine39_external_test, weftLine40_external_test, weftLine41_external_test, weftLine42_external_test, weftLine43_external_test, weftLine44_external_test, weftLine45_external_test, weftLine46_external_test, weftLine47_external_test, weftLine48_external_test, weftLine49_external_test, weftLine50_external_test, weftLine51_external_test, weftLine52_external_test, weftLine53_external_test, weftLine54_external_test, weftLine55_external_test, weftLine56_external_test, weftLine57_external_test, weftLine58_external_test, weftLine59_external_test, weftLine60_external_test, weftLine61_external_test, weftLine62_external_test, weftLine63_external_test, weftLine64_external_test, weftLine65_external_test, weftLine66_external_test, weftLine67_external_test, weftLine68_external_test, weftLine69_external_test, weftLine70_external_test, weftLine71_external_test, weftLine72_external_test, weftLine73_external_test, weftLine74_external_test, weftLine75_external_test, weftLine76_external_test, weftLine77_external_test, weftLine78_external_test, weftLine79_external_test, weftLine80_external_test, weftLine81_external_test, weftLine82_external_test, weftLine83_external_test, weftLine84_external_test, weftLine85_external_test, weftLine86_external_test, weftLine87_external_test, weftLine88_external_test, weftLine89_external_test, weftLine90_external_test, weftLine91_external_test, weftLine92_external_test, weftLine93_external_test, weftLine94_external_test, weftLine95_external_test, weftLine96_external_test, weftLine97_external_test, weftLine98_external_test, weftLine99_external_test = 109, 113, 114, 117, 124, 127, 128, 159, 206, 209, 208, 207, 226, 227, 252, 253, 21, 44, 50, 54, 52, 75, 78, 80, 48, 57, 42, 46, 29, 30, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 141, 22, 72, 23, 26, 15, 44, 65, 68, 98, 96, 94, 92, 90, 89, 88, 129, 133, 138, 163, 160, 182, 60, 49, 112, 153, 152, 162, 166, 165, 160, 79, 85, 86, 82, 205, 206, 207, 208, 210, 212, 68, 89, 91, 88, 246, 19, 21, 22, 24, 20, 29, 38, 39, 36, 109, 131, 122, 34, 35
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test, weftLine23_external_test, weftLine24_external_test, weftLine25_external_test, weftLine26_external_test, weftLine27_external_test, weftLine28_external_test, weftLine29_external_test, weftLine30_external_test, weftLine31_external_test, weftLine32_external_test, weftLine33_external_test, weftLine34_external_test, weftLine35_external_test, weftLine36_external_test, weftLine37_external_test, weftLine38_external_test, weftLine39_external_test, weftLine40_external_test, weftLine41_external_test, weftLine42_external_test, weftLine43_external_test, weftLine44_external_test, weftLine45_external_test, weftLine46_external_test, weftLine47_external_test, weftLine48_external_test, weftLine49_external_test, weftLine50_external_test, weftLine51_external_test, weftLine52_external_test, weftLine53_external_test, weftLine54_external_test, weftLine55_external_test, weftLine56_external_test, weftLine57_external_test, weftLine58_external_test, weftLine59_external_test, weftLine60_external_test, weftLine61_external_test, weftLine62_external_test, weftLine63_external_test, weftLine64_external_test, weftLine65_external_test, weftLine66_external_test, weftLine67_external_test, weftLine68_external_test, weftLine69_external_test, weftLine70_external_test, weftLine71_external_test, weftLine72_external_test, weftLine73_external_test, weftLine74_external_test, weftLine75_external_test, weftLine76_external_test, weftLine77_external_test, weftLine78_external_test, weftLine79_external_test, weftLine80_external_test, weftLine81_external_test, weftLine82_external_test, weftLine83_external_test, weftLine84_external_test, weftLine85_external_test, weftLine86_external_test, weftLine87_external_test, weftLine88_external_test, weftLine89_external_test, weftLine90_external_test, weftLine91_external_test, weftLine92_external_test, weftLine93_external_test, weftLine94_external_test, weftLine95_external_test, weftLine96_external_test, weftLine97_external_test, weftLine98_external_test, weftLine99_external_test, weftLine100_external_test, weftLine101_external_test = 109, 113, 114, 117, 124, 127, 128, 159, 206, 209, 208, 207, 226, 227, 252, 253, 21, 44, 50, 54, 52, 75, 78, 80, 48, 57, 42, 46, 29, 30, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 143, 22, 72, 23, 26, 15, 44, 65, 68, 98, 96, 94, 92, 90, 89, 88, 129, 133, 138, 163, 160, 182, 60, 49, 112, 153, 152, 162, 166, 165, 160, 79, 85, 86, 82, 205, 206, 207, 208, 210, 212, 68, 89, 91, 88, 246, 19, 21, 22, 24, 20, 29, 38, 39, 36, 109, 131, 122, 34, 35
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`
@@ -2594,7 +2596,7 @@ package	github.com/weft-gpu/weft/gpu	gpu_test	github.com/weft-gpu/weft		tests
 whole	aboveTie	f8d888ff06d6163f
 whole	addSmall	42a272c2d4c2d7d5	github.com/weft-gpu/weft/gpu
 whole	addTiny	252de521b6550218	github.com/weft-gpu/weft/gpu,math
-whole	addToPeer	b788bc792ce0f7f8	github.com/weft-gpu/weft/gpu
+whole	addToPeer	71016c12b110358c	github.com/weft-gpu/weft/gpu
 whole	anyMemory	26d3fddb04d9c293	github.com/weft-gpu/weft/gpu
 whole	appendLocked	5db95bb66b72ef9c	github.com/weft-gpu/weft/gpu
 whole	appendLockedStandard	d0360a3d980ebc91	github.com/weft-gpu/weft/gpu,sync/atomic
@@ -2651,7 +2653,7 @@ whole	stride	a89d84005c3991f3
 whole	subsets	5c9eb3830b5abbad	github.com/weft-gpu/weft/gpu
 whole	sum	12a6050ee3795b82	github.com/weft-gpu/weft/gpu
 whole	total	1f6b21d83ecc349e	github.com/weft-gpu/weft/gpu
-whole	totals	d76304d5955e3851	github.com/weft-gpu/weft/gpu
+whole	totals	97277458b9c40fe4	github.com/weft-gpu/weft/gpu
 whole	twoScratches	68d03f585f6f3031	github.com/weft-gpu/weft/gpu
 whole	vectors	f3d1e7a25ffd5044	github.com/weft-gpu/weft/gpu
 whole	vote	df296e7e9f83796b	github.com/weft-gpu/weft/gpu

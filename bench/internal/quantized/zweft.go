@@ -49,7 +49,7 @@ func Int8Kernel() *cuda.Kernel[Int8Args] {
 }
 
 // LaunchInt4 queues the kernel [Int4] on s.
-func LaunchInt4(s *cuda.Stream, shape cuda.Shape, y cuda.Slice[float32], w cuda.Slice[[4]uint32], groups cuda.Slice[gpu.Float16], scales cuda.Slice[float32], x cuda.Slice[[4][8]gpu.BFloat16]) error {
+func LaunchInt4(s *cuda.Stream, shape cuda.Shape, y cuda.Slice[float32], w cuda.Slice[[4]uint32], groups cuda.Slice[gpu.Float16], scales cuda.Slice[float32], x cuda.Slice[[32]gpu.BFloat16]) error {
 	return Int4Kernel().Launch(s, shape, Int4Args{y, w, groups, scales, x})
 }
 
@@ -59,7 +59,7 @@ type Int4Args struct {
 	W      cuda.Slice[[4]uint32]
 	Groups cuda.Slice[gpu.Float16]
 	Scales cuda.Slice[float32]
-	X      cuda.Slice[[4][8]gpu.BFloat16]
+	X      cuda.Slice[[32]gpu.BFloat16]
 }
 
 // Int4Kernel returns the descriptor of the kernel [Int4].
@@ -110,14 +110,14 @@ var weftKernel_FP8 = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Entry: "weft_FP8_plain"},
 			{Entry: "weft_FP8"},
 		},
-		Steps:      []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {0, -1, 0}, {6, 1, 2}, {10, 3, 0}, {1, 104, 8}, {8, 4, 5}, {3, 0, 0}, {0, 4, 0}, {8, 7, 8}, {6, 9, 2}, {9, 3, 8}, {10, 10, 11}, {8, 12, 8}, {10, 13, 3}, {0, 3, 0}, {6, 14, 15}, {10, 16, 3}, {8, 17, 5}, {6, 18, 5}, {1, 72, 8}, {0, 2, 0}, {6, 14, 21}, {0, -2, 0}, {6, 1, 23}, {10, 22, 24}, {1, 88, 8}, {1, 64, 8}, {1, 96, 8}, {0, 32, 0}, {9, 5, 29}, {0, 6363, 0}, {8, 30, 31}, {0, 6677, 0}, {6, 32, 33}},
+		Steps:      []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {0, -1, 0}, {6, 1, 2}, {10, 3, 0}, {1, 104, 8}, {8, 4, 5}, {3, 0, 0}, {0, 128, 0}, {8, 7, 8}, {6, 9, 2}, {0, 32, 0}, {9, 10, 11}, {0, 4, 0}, {8, 12, 13}, {0, 3, 0}, {6, 14, 15}, {10, 16, 3}, {8, 17, 5}, {6, 18, 5}, {1, 72, 8}, {1, 88, 8}, {1, 64, 8}, {1, 96, 8}, {9, 5, 11}, {0, 3468, 0}, {8, 24, 25}, {0, 3744, 0}, {6, 26, 27}},
 		Watch:      112,
-		Work:       34,
+		Work:       28,
 		Block:      [3]int{128, 1, 1},
 		Params:     weftList2,
 		ParamBytes: 120,
 		Uses:       cudaimpl.Barriers,
-		Sites:      []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText1, "ii"}, {weftText0, weftLine1, 0, weftText2, "ii"}},
+		Sites:      weftList3,
 	},
 	PTX:    weftPTX(0),
 	Origin: weftOrigin(0),
@@ -132,14 +132,14 @@ var weftKernel_Int8 = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Entry: "weft_Int8_plain"},
 			{Entry: "weft_Int8"},
 		},
-		Steps:      []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {0, -1, 0}, {6, 1, 2}, {10, 3, 0}, {1, 104, 8}, {8, 4, 5}, {3, 0, 0}, {0, 4, 0}, {8, 7, 8}, {6, 9, 2}, {9, 3, 8}, {10, 10, 11}, {8, 12, 8}, {10, 13, 3}, {0, 3, 0}, {6, 14, 15}, {10, 16, 3}, {8, 17, 5}, {6, 18, 5}, {1, 72, 8}, {0, 2, 0}, {6, 14, 21}, {0, -2, 0}, {6, 1, 23}, {10, 22, 24}, {1, 88, 8}, {1, 64, 8}, {1, 96, 8}, {0, 32, 0}, {9, 5, 29}, {0, 6278, 0}, {8, 30, 31}, {0, 6592, 0}, {6, 32, 33}},
+		Steps:      []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {0, -1, 0}, {6, 1, 2}, {10, 3, 0}, {1, 104, 8}, {8, 4, 5}, {3, 0, 0}, {0, 128, 0}, {8, 7, 8}, {6, 9, 2}, {0, 32, 0}, {9, 10, 11}, {0, 4, 0}, {8, 12, 13}, {0, 3, 0}, {6, 14, 15}, {10, 16, 3}, {8, 17, 5}, {6, 18, 5}, {1, 72, 8}, {1, 88, 8}, {1, 64, 8}, {1, 96, 8}, {9, 5, 11}, {0, 3383, 0}, {8, 24, 25}, {0, 3659, 0}, {6, 26, 27}},
 		Watch:      112,
-		Work:       34,
+		Work:       28,
 		Block:      [3]int{128, 1, 1},
 		Params:     weftList2,
 		ParamBytes: 120,
 		Uses:       cudaimpl.Barriers,
-		Sites:      []cudaimpl.Site{{weftText0, weftLine2, 0, weftText1, "ii"}, {weftText0, weftLine2, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText1, "ii"}, {weftText0, weftLine1, 0, weftText2, "ii"}},
+		Sites:      weftList3,
 	},
 	PTX:    weftPTX(1),
 	Origin: weftOrigin(1),
@@ -149,14 +149,14 @@ var weftKernel_Int4 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "Int4",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_Int4_fast", Conditions: []cudaimpl.Condition{{0, 0, 4, 0}, {0, 0, 6, 0}, {0, 19, 20, 0}, {0, 19, 21, 0}, {0, 26, 27, 2}, {1, 28, 0, 16}, {1, 29, 0, 16}, {0, 35, 0, -1048576}}},
-			{Entry: "weft_Int4_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 4, 0}, {0, 0, 6, 0}, {0, 19, 20, 0}, {0, 19, 21, 0}, {0, 26, 27, 2}, {1, 28, 0, 16}, {1, 29, 0, 16}}},
+			{Entry: "weft_Int4_fast", Conditions: []cudaimpl.Condition{{0, 0, 4, 0}, {0, 0, 6, 0}, {0, 19, 20, 0}, {0, 19, 21, 0}, {0, 17, 22, 1}, {1, 23, 0, 16}, {1, 24, 0, 16}, {0, 29, 0, -1048576}}},
+			{Entry: "weft_Int4_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 4, 0}, {0, 0, 6, 0}, {0, 19, 20, 0}, {0, 19, 21, 0}, {0, 17, 22, 1}, {1, 23, 0, 16}, {1, 24, 0, 16}}},
 			{Entry: "weft_Int4_plain"},
 			{Entry: "weft_Int4"},
 		},
-		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {0, -1, 0}, {6, 1, 2}, {10, 3, 0}, {1, 120, 8}, {8, 4, 5}, {3, 0, 0}, {0, 4, 0}, {8, 7, 8}, {6, 9, 2}, {9, 3, 8}, {10, 10, 11}, {8, 12, 8}, {10, 13, 3}, {0, 3, 0}, {6, 14, 15}, {10, 16, 3}, {8, 17, 5}, {6, 18, 5}, {1, 72, 8}, {1, 88, 8}, {0, 2, 0}, {6, 14, 22}, {0, -2, 0}, {6, 1, 24}, {10, 23, 25}, {1, 104, 8}, {1, 64, 8}, {1, 112, 8}, {0, 32, 0}, {9, 5, 30}, {0, 10778, 0}, {8, 31, 32}, {0, 11092, 0}, {6, 33, 34}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {0, -1, 0}, {6, 1, 2}, {10, 3, 0}, {1, 120, 8}, {8, 4, 5}, {3, 0, 0}, {0, 128, 0}, {8, 7, 8}, {6, 9, 2}, {0, 32, 0}, {9, 10, 11}, {0, 8, 0}, {8, 12, 13}, {0, 7, 0}, {6, 14, 15}, {10, 16, 3}, {8, 17, 5}, {6, 18, 5}, {1, 72, 8}, {1, 88, 8}, {1, 104, 8}, {1, 112, 8}, {1, 64, 8}, {9, 5, 11}, {0, 6706, 0}, {8, 25, 26}, {0, 7178, 0}, {6, 27, 28}},
 		Watch: 128,
-		Work:  35,
+		Work:  29,
 		Block: [3]int{128, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "y", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -167,7 +167,7 @@ var weftKernel_Int4 = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 136,
 		Uses:       cudaimpl.Barriers,
-		Sites:      []cudaimpl.Site{{weftText0, weftLine3, 0, weftText1, "ii"}, {weftText0, weftLine3, 0, weftText2, "ii"}, {weftText0, weftLine4, 0, weftText1, "ii"}, {weftText0, weftLine4, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText1, "ii"}, {weftText0, weftLine1, 0, weftText2, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText0, weftLine2, 0, weftText1, "ii"}, {weftText0, weftLine2, 0, weftText2, "ii"}, {weftText0, weftLine3, 0, weftText1, "ii"}, {weftText0, weftLine3, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText1, "ii"}, {weftText0, weftLine1, 0, weftText2, "ii"}},
 	},
 	PTX:    weftPTX(2),
 	Origin: weftOrigin(2),
@@ -202,11 +202,7 @@ func _(p *gpu.Float16) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-2]
 }
 
-func _(p *[8]gpu.BFloat16) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
-}
-
-func _(p *[4][8]gpu.BFloat16) {
+func _(p *[32]gpu.BFloat16) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-64]
 }
 
@@ -214,13 +210,13 @@ func _(p *[4][8]gpu.BFloat16) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "f7e426007179a94a",
-	"github.com/weft-gpu/weft/bench/internal/quantized/quantized.go: 17 1 11 1 11 1 1 3 7 1 4 2 4 1",
+var weftPTX = cudaimpl.Bundle(weftBundle, "66e6b79b4f70b67b",
+	"github.com/weft-gpu/weft/bench/internal/quantized/quantized.go: 23 6 3 1 2 12 3 3 1 2 3 6 9 3 3 1",
 )
 
-var weftList0 = []cudaimpl.Condition{{0, 0, 4, 0}, {0, 0, 6, 0}, {0, 19, 20, 0}, {0, 25, 26, 2}, {1, 27, 0, 16}, {1, 28, 0, 16}, {0, 34, 0, -1048576}}
+var weftList0 = []cudaimpl.Condition{{0, 0, 4, 0}, {0, 0, 6, 0}, {0, 19, 20, 0}, {0, 17, 21, 1}, {1, 22, 0, 16}, {1, 23, 0, 16}, {0, 28, 0, -1048576}}
 
-var weftList1 = []cudaimpl.Condition{{0, 0, 4, 0}, {0, 0, 6, 0}, {0, 19, 20, 0}, {0, 25, 26, 2}, {1, 27, 0, 16}, {1, 28, 0, 16}}
+var weftList1 = []cudaimpl.Condition{{0, 0, 4, 0}, {0, 0, 6, 0}, {0, 19, 20, 0}, {0, 17, 21, 1}, {1, 22, 0, 16}, {1, 23, 0, 16}}
 
 var weftList2 = []cudaimpl.Param{
 	{Name: "y", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -229,32 +225,39 @@ var weftList2 = []cudaimpl.Param{
 	{Name: "x", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
 }
 
+var weftList3 = []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText1, "ii"}, {weftText0, weftLine1, 0, weftText2, "ii"}}
+
 const (
 	weftText0 = "github.com/weft-gpu/weft/bench/internal/quantized/quantized.go"
 	weftText1 = "runtime error: index out of range [%d] with length %d"
 	weftText2 = "runtime error: index out of range [%[1]d]"
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4 = 17, 65, 29, 41, 46
+const weftLine0, weftLine1, weftLine2, weftLine3 = 32, 81, 54, 59
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
 home	github.com/weft-gpu/weft/bench/internal/quantized	github.com/weft-gpu/weft
 package	github.com/weft-gpu/weft/bench/internal/quantized	quantized	github.com/weft-gpu/weft
-whole	Block	1a37b51f9eecb1e6
-whole	FP8	fff71bc09cd37678	github.com/weft-gpu/weft/gpu
-whole	Int4	716c90550a17e9dd	github.com/weft-gpu/weft/gpu
-whole	Int8	119a3aaae1ad47cc	github.com/weft-gpu/weft/gpu
-whole	Rows	1a37b51f9eecb1e6
-whole	multiply	8ffd206cff754241	github.com/weft-gpu/weft/gpu
+whole	Block	08aaf775097adce0
+whole	FP8	041f6f2d24bbed5a	github.com/weft-gpu/weft/gpu
+whole	Int4	59da13fb2fbfafb9	github.com/weft-gpu/weft/gpu
+whole	Int8	5f0ca5c0c1b423ce	github.com/weft-gpu/weft/gpu
+whole	Rows4	08aaf775097adce0
+whole	Rows8	08aaf775097adce0
+whole	finish	4ad46fdcd0520d7c	github.com/weft-gpu/weft/gpu
+whole	firstRow	08c38e1cb81e0dc4	github.com/weft-gpu/weft/gpu
+whole	multiplyBytes	23be2a064a852a62	github.com/weft-gpu/weft/gpu
+absent	any
 absent	float32
 absent	int
 absent	int32
 absent	int8
 absent	len
+absent	max
 absent	min
 absent	uint32
-kernel	github.com/weft-gpu/weft/bench/internal/quantized.FP8Args	0-1 4-7 10-11
-kernel	github.com/weft-gpu/weft/bench/internal/quantized.Int8Args	0 3-7 9-11
-kernel	github.com/weft-gpu/weft/bench/internal/quantized.Int4Args	0 2 4-8 10-12
+kernel	github.com/weft-gpu/weft/bench/internal/quantized.FP8Args	0-1 5-11 14-16
+kernel	github.com/weft-gpu/weft/bench/internal/quantized.Int8Args	0 3 5-11 13-16
+kernel	github.com/weft-gpu/weft/bench/internal/quantized.Int4Args	0 2 4 6-7 10-12 14-17
 `)

@@ -633,6 +633,22 @@ func shiftedIndexKernel() *cuda.Kernel[shiftedIndexArgs] {
 	return weftKernel_shiftedIndex
 }
 
+// launchExtendedToFloat queues the kernel [extendedToFloat] on s.
+func launchExtendedToFloat(s *cuda.Stream, shape cuda.Shape, x cuda.Slice[uint32], out cuda.Slice[float32]) error {
+	return extendedToFloatKernel().Launch(s, shape, extendedToFloatArgs{x, out})
+}
+
+// extendedToFloatArgs are the arguments of the kernel [extendedToFloat].
+type extendedToFloatArgs struct {
+	X   cuda.Slice[uint32]
+	Out cuda.Slice[float32]
+}
+
+// extendedToFloatKernel returns the descriptor of the kernel [extendedToFloat].
+func extendedToFloatKernel() *cuda.Kernel[extendedToFloatArgs] {
+	return weftKernel_extendedToFloat
+}
+
 // launchSequences queues the kernel [sequences] on s.
 func launchSequences(s *cuda.Stream, shape cuda.Shape, one int, log cuda.Slice[entry]) error {
 	return sequencesKernel().Launch(s, shape, sequencesArgs{one, log})
@@ -1013,6 +1029,14 @@ func weftRun_shiftedIndex(w *cudaimpl.Worker, args *shiftedIndexArgs) {
 	out := cudaimpl.Elems(args.Out)
 	for w.Next() {
 		shiftedIndex(gpu.Thread(w.Thread()), m, x, y, out)
+	}
+}
+
+func weftRun_extendedToFloat(w *cudaimpl.Worker, args *extendedToFloatArgs) {
+	x := cudaimpl.Elems(args.X)
+	out := cudaimpl.Elems(args.Out)
+	for w.Next() {
+		extendedToFloat(gpu.Thread(w.Thread()), x, out)
 	}
 }
 
@@ -2072,6 +2096,22 @@ var weftKernel_shiftedIndex = cudaimpl.NewKernel(&cudaimpl.Code{
 	Origin: weftOrigin(37),
 }, weftRun_shiftedIndex)
 
+var weftKernel_extendedToFloat = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name: "extendedToFloat",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_extendedToFloat"},
+		},
+		Params: []cudaimpl.Param{
+			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true},
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
+		},
+		ParamBytes: 80,
+	},
+	PTX:    weftPTX(38),
+	Origin: weftOrigin(38),
+}, weftRun_extendedToFloat)
+
 var weftKernel_sequences = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "sequences",
@@ -2085,8 +2125,8 @@ var weftKernel_sequences = cudaimpl.NewKernel(&cudaimpl.Code{
 		Uses:          cudaimpl.Heap,
 		Sites:         []cudaimpl.Site{{weftText104, weftLine419, 0, weftText7, ""}, {weftText104, weftLine419, 0, weftText53, "ii"}, {weftText104, weftLine419, 0, weftText54, "ii"}, {weftText104, weftLine420, 0, weftText20, "ii"}, {weftText104, weftLine420, 0, weftText21, "ii"}, {weftText4, weftLine3, 0, weftText1, "ii"}, {weftText4, weftLine3, 0, weftText2, "ii"}, {weftText104, weftLine421, 0, weftText6, "i"}, {weftText104, weftLine422, 0, weftText25, ""}, {weftText104, weftLine422, 0, weftText6, "i"}, {weftText104, weftLine423, 0, weftText6, "i"}, {weftText104, weftLine423, 0, weftText26, ""}, {weftText104, weftLine424, 0, weftText1, "ii"}, {weftText104, weftLine424, 0, weftText2, "ii"}, {weftText104, weftLine424, 0, weftText8, "ii"}, {weftText104, weftLine424, 0, weftText9, "ii"}, {weftText104, weftLine421, 0, weftText8, "ii"}, {weftText104, weftLine421, 0, weftText9, "ii"}, {weftText104, weftLine421, 0, weftText20, "ii"}, {weftText104, weftLine421, 0, weftText21, "ii"}, {weftText104, weftLine425, 0, weftText8, "ii"}, {weftText104, weftLine425, 0, weftText9, "ii"}, {weftText104, weftLine425, 0, weftText20, "ii"}, {weftText104, weftLine425, 0, weftText21, "ii"}, {weftText104, weftLine420, 0, weftText8, "ii"}, {weftText104, weftLine420, 0, weftText9, "ii"}, {weftText104, weftLine426, 0, weftText7, ""}, {weftText104, weftLine426, 0, weftText30, "ii"}, {weftText104, weftLine426, 0, weftText9, "ii"}, {weftText104, weftLine427, 0, weftText30, "ii"}, {weftText104, weftLine427, 0, weftText9, "ii"}, {weftText104, weftLine428, 0, weftText30, "ii"}, {weftText104, weftLine428, 0, weftText9, "ii"}, {weftText104, weftLine429, 0, weftText6, "i"}, {weftText4, weftLine63, 0, weftText20, "ii"}, {weftText4, weftLine63, 0, weftText21, "ii"}, {weftText104, weftLine430, 0, weftText6, "i"}, {weftText104, weftLine431, 0, weftText20, "ii"}, {weftText104, weftLine431, 0, weftText21, "ii"}, {weftText104, weftLine432, 0, weftText20, "ii"}, {weftText104, weftLine432, 0, weftText21, "ii"}, {weftText104, weftLine433, 0, weftText20, "ii"}, {weftText104, weftLine433, 0, weftText21, "ii"}, {weftText104, weftLine434, 0, weftText20, "ii"}, {weftText104, weftLine434, 0, weftText21, "ii"}, {weftText104, weftLine435, 0, weftText20, "ii"}, {weftText104, weftLine435, 0, weftText21, "ii"}, {weftText104, weftLine436, 0, weftText25, ""}, {weftText104, weftLine436, 0, weftText6, "i"}, {weftText104, weftLine437, 0, weftText1, "ii"}, {weftText104, weftLine437, 0, weftText2, "ii"}, {weftText104, weftLine438, 0, weftText20, "ii"}, {weftText104, weftLine438, 0, weftText21, "ii"}, {weftText104, weftLine439, 0, weftText34, ""}, {weftText104, weftLine439, 0, weftText1, "ii"}, {weftText104, weftLine439, 0, weftText2, "ii"}, {weftText104, weftLine440, 0, weftText34, ""}, {weftText104, weftLine441, 0, weftText6, "i"}, {weftText104, weftLine441, 0, weftText25, ""}, {weftText104, weftLine442, 0, weftText6, "i"}, {weftText104, weftLine443, 0, weftText6, "i"}, {weftText104, weftLine444, 0, weftText6, "i"}, {weftText104, weftLine445, 0, weftText6, "i"}, {weftText104, weftLine445, 0, weftText34, ""}, {weftText104, weftLine445, 0, weftText1, "ii"}, {weftText104, weftLine445, 0, weftText2, "ii"}, {weftText104, weftLine446, 0, weftText6, "i"}, {weftText104, weftLine446, 0, weftText20, "ii"}, {weftText104, weftLine446, 0, weftText21, "ii"}, {weftText104, weftLine446, 0, weftText1, "ii"}, {weftText104, weftLine446, 0, weftText2, "ii"}, {weftText104, weftLine446, 0, weftText8, "ii"}, {weftText104, weftLine446, 0, weftText9, "ii"}, {weftText104, weftLine447, 0, weftText6, "i"}, {weftText104, weftLine448, 0, weftText1, "ii"}, {weftText104, weftLine448, 0, weftText2, "ii"}, {weftText104, weftLine449, 0, weftText1, "ii"}, {weftText104, weftLine449, 0, weftText2, "ii"}, {weftText104, weftLine444, 0, weftText25, ""}, {weftText104, weftLine444, 0, weftText8, "ii"}, {weftText104, weftLine444, 0, weftText9, "ii"}, {weftText104, weftLine438, 0, weftText30, "ii"}, {weftText104, weftLine438, 0, weftText9, "ii"}},
 	},
-	PTX:    cudaimpl.WithLinker(weftPTX(38)),
-	Origin: weftOrigin(38),
+	PTX:    cudaimpl.WithLinker(weftPTX(39)),
+	Origin: weftOrigin(39),
 	Heap:   cudaimpl.DeviceHeap(),
 }, weftRun_sequences)
 
@@ -2104,8 +2144,8 @@ var weftKernel_walks = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 80,
 		Sites:      []cudaimpl.Site{{weftText105, weftLine450, 0, weftText1, "ii"}, {weftText105, weftLine450, 0, weftText2, "ii"}},
 	},
-	PTX:    weftPTX(39),
-	Origin: weftOrigin(39),
+	PTX:    weftPTX(40),
+	Origin: weftOrigin(40),
 }, weftRun_walks)
 
 var weftKernel_tables = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -2224,8 +2264,8 @@ var weftKernel_tables = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		Image: "weft_image",
 	},
-	PTX:    weftPTX(40),
-	Origin: weftOrigin(40),
+	PTX:    weftPTX(41),
+	Origin: weftOrigin(41),
 	Heap:   cudaimpl.DeviceHeap(),
 	Variables: []cudaimpl.Address{
 		cudaimpl.AddressOf(&primes),
@@ -2259,8 +2299,8 @@ var weftKernel_values = cudaimpl.NewKernel(&cudaimpl.Code{
 		Uses:       cudaimpl.Heap | cudaimpl.Recursive,
 		Sites:      []cudaimpl.Site{{weftText107, weftLine459, 0, weftText6, "i"}, {weftText107, weftLine460, 0, weftText7, ""}, {weftText107, weftLine461, 0, weftText7, ""}, {weftText107, weftLine462, 0, weftText7, ""}, {weftText4, weftLine3, 0, weftText1, "ii"}, {weftText4, weftLine3, 0, weftText2, "ii"}, {weftText107, weftLine463, 0, weftText1, "ii"}, {weftText107, weftLine463, 0, weftText2, "ii"}, {weftText107, weftLine464, 0, weftText1, "ii"}, {weftText107, weftLine464, 0, weftText2, "ii"}, {weftText107, weftLine465, 0, weftText6, "i"}, {weftText107, weftLine466, 0, weftText1, "ii"}, {weftText107, weftLine466, 0, weftText2, "ii"}, {weftText107, weftLine467, 0, weftText7, ""}, {weftText107, weftLine468, 0, weftText6, "i"}, {weftText107, weftLine469, 0, weftText7, ""}, {weftText107, weftLine470, 0, weftText1, "ii"}, {weftText107, weftLine470, 0, weftText2, "ii"}, {weftText4, weftLine63, 0, weftText20, "ii"}, {weftText4, weftLine63, 0, weftText21, "ii"}, {weftText107, weftLine471, 0, weftText1, "ii"}, {weftText107, weftLine471, 0, weftText2, "ii"}, {weftText107, weftLine472, 0, weftText1, "ii"}, {weftText107, weftLine472, 0, weftText2, "ii"}, {weftText107, weftLine473, 0, weftText22, "i"}, {weftText107, weftLine473, 0, weftText23, "i"}, {weftText107, weftLine461, 0, weftText22, "i"}, {weftText107, weftLine461, 0, weftText23, "i"}},
 	},
-	PTX:    weftPTX(41),
-	Origin: weftOrigin(41),
+	PTX:    weftPTX(42),
+	Origin: weftOrigin(42),
 	Heap:   cudaimpl.DeviceHeap(),
 }, weftRun_values)
 
@@ -2291,7 +2331,7 @@ func _(p *[3]int32) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "74dfbf4d7599c5d6",
+var weftPTX = cudaimpl.Bundle(weftBundle, "a12b3466c5417890",
 	"cmp/cmp.go: 29 23 3 9 8",
 	"encoding/binary/binary.go: 83 1 1 6 1 24 1 1 5 1 1 1 1 1 1 1 1",
 	"errors/errors.go: 74",
@@ -2317,7 +2357,7 @@ var weftPTX = cudaimpl.Bundle(weftBundle, "74dfbf4d7599c5d6",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/regressions.go: 15 2 1 12 1 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go: 22 1 1 1 3 1 1 1 1 1 1 2 4 5 1 2 1 1 1 1 7 1 1 1 2 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/rows.go: 10 1 1 2 1 1 1 1 1 3 10 2 1 2 10 1 1 1 1 2",
-	"github.com/weft-gpu/weft/internal/compiler/langtest/shifts.go: 9 1 1 1 1 2",
+	"github.com/weft-gpu/weft/internal/compiler/langtest/shifts.go: 9 1 1 1 1 2 7 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/slices.go: 7 1 1 2 1 4 1 1 1 1 1 1 3 3 1 1 2 1 1 1 2 4 1 2 2 1 1 3 1 2 1 1 6 3 3 2 4 1 2 3 3 1 1 2 1 1 6 1 1 2 1 1 6 1 1 1 8 7 1 4 1 1 1 2 2 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/stacks.go: 11 1 1 1 1 1 3 1 1 1 1 2 7 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/tables.go: 27 23 1 1 2 1 1 2 2 6 2 1 1 2 1 1 2 4 2",
@@ -2579,6 +2619,7 @@ whole	evaluatedArrays	03927545dcb702f4
 whole	even	d0f45c5015941df6
 whole	exact	3113af8064f8e029
 whole	explicitPanics	98ee65d939590371	errors,fmt,math,strings
+whole	extendedToFloat	3ef1e3ab831140fb	github.com/weft-gpu/weft/gpu
 whole	extremes	0f07a5f58025f455
 whole	failure	cd7f9547b460f796
 whole	failure.Error	46e859ba77c80556
@@ -2846,46 +2887,47 @@ absent	uint32
 absent	uint64
 absent	uint8
 absent	uintptr
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.runningSumArgs	201 303 307 310
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.squareTwiceArgs	217 303 307
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.markArgs	139 141 301 307 345
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.markByPositionArgs	140-141 301 307 345
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.controlArgs	15 25-26 47 57-61 63 70-71 78 88-89 110 113 117-118 131 155 170 178 199 229-230 237 245 264-266 275 279 293-294 301-307 341-346
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.countersArgs	25-26 52 70-71 78 89 110 113 129-130 179 199 231-233 255 293-294 301-306 341-346
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.wrappedErrorsArgs	25-26 28 31 70-74 78 109 113 199 253 266 301-307 339 341-346
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.callCUDAArgs	19 170 261-263 266 293-294 301 303 305 342
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.functionsArgs	3 10 23-28 31 36 38 45 50-51 63-64 66-67 70-71 77-78 81-82 89 95 98-101 103 108-110 113 116 127 142 146 157 167 170 183-186 193 199 203 207-208 215-216 219-221 229-230 238 264-266 273-274 281-282 286-288 293-299 301-307 312 322-323 330-333 338-346
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.temporariesArgs	228 301 307-308
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.listsArgs	125 152 301 312 343
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.growingArgs	106 265 267 276-277 294 300-301 308 316
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.runawayArgs	62 152 200 301 307-309 312
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.churningArgs	32-33 37 55-56 107 152 176 192 222 249 264-265 280 301 307-308 311-312 329 339
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.holdingArgs	111 279 301 308-309 312
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.relayingArgs	189 301 307-308
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.unrolledArgs	242 303 307
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.apartArgs	4 301 308
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.sortingArgs	25-28 63 70-71 78 85 89 92 110 113 170 179 199 214 266 293-294 301-306 309 339 341-346
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.libraryArgs	6 12 18 25-29 31 39 63 69-71 78 89 109-110 113 123 177 179 199 251 266-267 293-294 301-307 329 339 341-346
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.complexMathArgs	6 25-26 28-30 44 70 78 89 110 113 199 266 276-277 293-294 300-306 316 341-346
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.mappingArgs	25-28 31 63 70-71 78 86 89 109-110 112-113 134-138 143 172 179 199 264-267 275-276 278 280 288 293-294 301-308 312 339-346
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.名前Args	0-2 13 25-27 34-35 70-71 78 90 109 113 179 199 258-260 301-307 339 341-346
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.negationsArgs	8 104 113 133 147-150 266 293 301-305 309-310 341-346
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.binNegatedArgs	11 113 133 301-305 341-346
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.numbersArgs	17 23 25-28 31 42-43 65 70-71 78 80 85 89 91-94 109-110 113-114 128 156 198-199 211 254 266 276-278 293-294 300-307 309-310 316 339 341-346
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.orderingArgs	8-9 21-22 25-26 28 31 46 63 68 70-71 78 85 87 89 92 96-97 102 109 112-113 119-120 122 161-164 169 175 199 226 235-236 239 264-268 276 279 288 293-294 301-312 316 339-346
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.panicsArgs	7 10 14 23 72 76 79 81-82 87 115 144 146 151 160 168 183-185 203 207 215-216 225 264 266 268-274 276 282-287 293-294 301-303 305 307-308 311-313 318-321 334-340 344-345
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.printingArgs	23 144 174 269-272 276 293-294 301-302 305 314-315 329 339 342 344-345
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.recoveringArgs	20 25-26 28 63 70-71 78 83-84 109 113 145 179-182 190-191 199 212 244 250 264 266 282 289-292 301-307 312-313 317 324-328 339 341-346
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.unrecoveredArgs	83-84 241 264 289-290 292 301 303 313 317 339
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.regressionsArgs	25-26 70-71 78 113 132 187 199 301-306 341-346
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.crossingAccessesArgs	54 303
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.reinterpretingArgs	25-26 70-71 78 85 89 92 110 113 188 194 199 202 252 267 275 293-294 301-308 341-346
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.sharedRowsArgs	209 301 307 343
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.columnHashesArgs	40 105 301 343
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.loadedTilesArgs	126 301 343
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.shiftedIndexArgs	210 301 305 307 309-310 344
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.sequencesArgs	5 25-28 31 48 63 70-71 78 89 109-110 113 170 199 206 213 223-224 265-268 275 279 288 293-294 301-308 312 329 339-346
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.walksArgs	247-248 301 303 307 345
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.tablesArgs	10 25-28 31 53 70-72 78 81-82 85 89 92 109-110 113 121 124 144 146 152 158-159 173 183-184 196-197 199 204 207 218 227 240 243 266-268 282 293-294 301-307 312 339 341-346
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.valuesArgs	16 25-28 41 49 63 70-71 75 78 89 110 113 152-154 165-166 170-171 195 199 205 234 246 256-257 264-266 279 293-294 301-308 311-312 339-346
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.runningSumArgs	202 304 308 311
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.squareTwiceArgs	218 304 308
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.markArgs	140 142 302 308 346
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.markByPositionArgs	141-142 302 308 346
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.controlArgs	15 25-26 47 57-61 63 70-71 78 89-90 111 114 118-119 132 156 171 179 200 230-231 238 246 265-267 276 280 294-295 302-308 342-347
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.countersArgs	25-26 52 70-71 78 90 111 114 130-131 180 200 232-234 256 294-295 302-307 342-347
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.wrappedErrorsArgs	25-26 28 31 70-74 78 110 114 200 254 267 302-308 340 342-347
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.callCUDAArgs	19 171 262-264 267 294-295 302 304 306 343
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.functionsArgs	3 10 23-28 31 36 38 45 50-51 63-64 66-67 70-71 77-78 82-83 90 96 99-102 104 109-111 114 117 128 143 147 158 168 171 184-187 194 200 204 208-209 216-217 220-222 230-231 239 265-267 274-275 282-283 287-289 294-300 302-308 313 323-324 331-334 339-347
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.temporariesArgs	229 302 308-309
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.listsArgs	126 153 302 313 344
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.growingArgs	107 266 268 277-278 295 301-302 309 317
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.runawayArgs	62 153 201 302 308-310 313
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.churningArgs	32-33 37 55-56 108 153 177 193 223 250 265-266 281 302 308-309 312-313 330 340
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.holdingArgs	112 280 302 309-310 313
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.relayingArgs	190 302 308-309
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.unrolledArgs	243 304 308
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.apartArgs	4 302 309
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.sortingArgs	25-28 63 70-71 78 86 90 93 111 114 171 180 200 215 267 294-295 302-307 310 340 342-347
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.libraryArgs	6 12 18 25-29 31 39 63 69-71 78 90 110-111 114 124 178 180 200 252 267-268 294-295 302-308 330 340 342-347
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.complexMathArgs	6 25-26 28-30 44 70 78 90 111 114 200 267 277-278 294-295 301-307 317 342-347
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.mappingArgs	25-28 31 63 70-71 78 87 90 110-111 113-114 135-139 144 173 180 200 265-268 276-277 279 281 289 294-295 302-309 313 340-347
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.名前Args	0-2 13 25-27 34-35 70-71 78 91 110 114 180 200 259-261 302-308 340 342-347
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.negationsArgs	8 105 114 134 148-151 267 294 302-306 310-311 342-347
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.binNegatedArgs	11 114 134 302-306 342-347
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.numbersArgs	17 23 25-28 31 42-43 65 70-71 78 81 86 90 92-95 110-111 114-115 129 157 199-200 212 255 267 277-279 294-295 301-308 310-311 317 340 342-347
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.orderingArgs	8-9 21-22 25-26 28 31 46 63 68 70-71 78 86 88 90 93 97-98 103 110 113-114 120-121 123 162-165 170 176 200 227 236-237 240 265-269 277 280 289 294-295 302-313 317 340-347
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.panicsArgs	7 10 14 23 72 76 79 82-83 88 116 145 147 152 161 169 184-186 204 208 216-217 226 265 267 269-275 277 283-288 294-295 302-304 306 308-309 312-314 319-322 335-341 345-346
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.printingArgs	23 145 175 270-273 277 294-295 302-303 306 315-316 330 340 343 345-346
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.recoveringArgs	20 25-26 28 63 70-71 78 84-85 110 114 146 180-183 191-192 200 213 245 251 265 267 283 290-293 302-308 313-314 318 325-329 340 342-347
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.unrecoveredArgs	84-85 242 265 290-291 293 302 304 314 318 340
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.regressionsArgs	25-26 70-71 78 114 133 188 200 302-307 342-347
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.crossingAccessesArgs	54 304
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.reinterpretingArgs	25-26 70-71 78 86 90 93 111 114 189 195 200 203 253 268 276 294-295 302-309 342-347
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.sharedRowsArgs	210 302 308 344
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.columnHashesArgs	40 106 302 344
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.loadedTilesArgs	127 302 344
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.shiftedIndexArgs	211 302 306 308 310-311 345
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.extendedToFloatArgs	80 294-295 303 306 344-345
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.sequencesArgs	5 25-28 31 48 63 70-71 78 90 110-111 114 171 200 207 214 224-225 266-269 276 280 289 294-295 302-309 313 330 340-347
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.walksArgs	248-249 302 304 308 346
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.tablesArgs	10 25-28 31 53 70-72 78 82-83 86 90 93 110-111 114 122 125 145 147 153 159-160 174 184-185 197-198 200 205 208 219 228 241 244 267-269 283 294-295 302-308 313 340 342-347
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.valuesArgs	16 25-28 41 49 63 70-71 75 78 90 111 114 153-155 166-167 171-172 196 200 206 235 247 257-258 265-267 280 294-295 302-309 312-313 340-347
 `)

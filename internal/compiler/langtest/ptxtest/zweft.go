@@ -124,7 +124,7 @@ func _(p *spreadOut) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "7d867cedd20fb854",
+var weftPTX = cudaimpl.Bundle(weftBundle, "bb3822465ea418ab",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/ptxtest/ptx.go: 27 1 1 1 6 1 1 1 1 1 1 1 1 1 2 6 1 3 1 13 2 1",
 )
 
