@@ -13,6 +13,7 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
 	"github.com/weft-gpu/weft/internal/compiler/simrun"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
 )
 
 // compileBodies makes a kernel of each body, which adds to sum.
@@ -103,5 +104,28 @@ func TestOnlyALoopWithALoadedCountIsNotUnrolledAgain(t *testing.T) {
 		if want := k.Name == "Loaded"; isUneven != want {
 			t.Errorf("%s: uneven is %t, want %t", k.Name, isUneven, want)
 		}
+	}
+}
+
+func TestLoadsThatAreWrittenFarAheadArePinned(t *testing.T) {
+	for steps, want := range map[int]bool{1: false, 16: true} {
+		k := Try(loadtest.Source(t, fmt.Sprintf(`package p
+
+import "github.com/weft-gpu/weft/gpu"
+
+//weft:kernel
+func K(t gpu.Thread, y []float32, x [][4]float32) {
+	i, sum := t.Global().X, float32(0)
+	for _, v := range [2][4]float32{x[2*i], x[2*i+1]} {
+		for range %d {
+			for range 8 {
+				sum = (sum*v[0]+v[1])*v[2] + v[3]
+			}
+		}
+	}
+	y[i] = sum
+}
+`, steps)).Compile(compiler.Config{})).Must(t).Output.Kernels[0]
+		Equal(t, fmt.Sprint("pinned after ", steps), strings.Contains(k.Modules[0].Text, "ld.relaxed.cta.global.v4"), want)
 	}
 }

@@ -45,18 +45,23 @@ func Int4(t gpu.Thread, y []float32, w [][4]uint32, groups []gpu.Float16, scales
 	var sums [Rows4]float32
 	first := firstRow(t, Rows4)
 	for k := t.Warp().Lane(); k < len(x); k += 32 {
+		// Loads that are written first start first.
+		var words [Rows4][4]uint32
+		for r := range words {
+			words[r] = w[min(first+r, len(y)-1)*len(x)+k]
+		}
 		var values [32]float32
 		for j := range values {
 			values[j] = x[k][j].Float32()
 		}
 		for r := range sums {
-			at, sum := min(first+r, len(y)-1)*len(x)+k, float32(0)
-			for i, word := range &w[at] {
+			var sum float32
+			for i, word := range &words[r] {
 				for j := range 8 {
 					sum += float32(int32(word>>(4*j)&15)-8) * values[8*i+j]
 				}
 			}
-			sums[r] += sum * groups[at].Float32()
+			sums[r] += sum * groups[min(first+r, len(y)-1)*len(x)+k].Float32()
 		}
 	}
 	finish(t, y, scales, sums[:])

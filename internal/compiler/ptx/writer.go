@@ -39,7 +39,7 @@ func newWriter(m *module, f *ir.Func) *writer {
 	w.carried = map[*ir.Value][]register{}
 	hasProducts := splitEdgesOfSums(f)
 	w.spaces, w.loops = space.Find(m.Program, f), f.Loops()
-	w.early = earlyLoads(f)
+	w.early = earlyLoads(f, m.Kernel.Uses)
 	for v := range f.Values() {
 		if v.Op == ir.Result {
 			w.results[v.Args[0]] = append(w.results[v.Args[0]], v)
