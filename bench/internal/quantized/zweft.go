@@ -154,7 +154,7 @@ var weftKernel_Int4 = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Entry: "weft_Int4_plain"},
 			{Entry: "weft_Int4"},
 		},
-		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {0, -1, 0}, {6, 1, 2}, {10, 3, 0}, {1, 120, 8}, {8, 4, 5}, {3, 0, 0}, {0, 128, 0}, {8, 7, 8}, {6, 9, 2}, {0, 32, 0}, {9, 10, 11}, {0, 8, 0}, {8, 12, 13}, {0, 7, 0}, {6, 14, 15}, {10, 16, 3}, {8, 17, 5}, {6, 18, 5}, {1, 72, 8}, {1, 88, 8}, {1, 104, 8}, {1, 112, 8}, {1, 64, 8}, {9, 5, 11}, {0, 6706, 0}, {8, 25, 26}, {0, 7178, 0}, {6, 27, 28}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {0, -1, 0}, {6, 1, 2}, {10, 3, 0}, {1, 120, 8}, {8, 4, 5}, {3, 0, 0}, {0, 128, 0}, {8, 7, 8}, {6, 9, 2}, {0, 32, 0}, {9, 10, 11}, {0, 8, 0}, {8, 12, 13}, {0, 7, 0}, {6, 14, 15}, {10, 16, 3}, {8, 17, 5}, {6, 18, 5}, {1, 72, 8}, {1, 88, 8}, {1, 104, 8}, {1, 64, 8}, {1, 112, 8}, {9, 5, 11}, {0, 6926, 0}, {8, 25, 26}, {0, 7398, 0}, {6, 27, 28}},
 		Watch: 128,
 		Work:  29,
 		Block: [3]int{128, 1, 1},
@@ -210,8 +210,8 @@ func _(p *[32]gpu.BFloat16) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "66e6b79b4f70b67b",
-	"github.com/weft-gpu/weft/bench/internal/quantized/quantized.go: 23 6 3 1 2 12 3 3 1 2 3 6 9 3 3 1",
+var weftPTX = cudaimpl.Bundle(weftBundle, "2f2b2debb6527694",
+	"github.com/weft-gpu/weft/bench/internal/quantized/quantized.go: 23 6 3 1 2 12 4 4 6 3 6 9 3 3 1",
 )
 
 var weftList0 = []cudaimpl.Condition{{0, 0, 4, 0}, {0, 0, 6, 0}, {0, 19, 20, 0}, {0, 17, 21, 1}, {1, 22, 0, 16}, {1, 23, 0, 16}, {0, 28, 0, -1048576}}
@@ -233,7 +233,7 @@ const (
 	weftText2 = "runtime error: index out of range [%[1]d]"
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3 = 32, 81, 54, 59
+const weftLine0, weftLine1, weftLine2, weftLine3 = 32, 86, 51, 64
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
@@ -241,7 +241,7 @@ home	github.com/weft-gpu/weft/bench/internal/quantized	github.com/weft-gpu/weft
 package	github.com/weft-gpu/weft/bench/internal/quantized	quantized	github.com/weft-gpu/weft
 whole	Block	08aaf775097adce0
 whole	FP8	041f6f2d24bbed5a	github.com/weft-gpu/weft/gpu
-whole	Int4	59da13fb2fbfafb9	github.com/weft-gpu/weft/gpu
+whole	Int4	c9b0cc0675da2b85	github.com/weft-gpu/weft/gpu
 whole	Int8	5f0ca5c0c1b423ce	github.com/weft-gpu/weft/gpu
 whole	Rows4	08aaf775097adce0
 whole	Rows8	08aaf775097adce0
