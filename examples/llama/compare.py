@@ -101,7 +101,7 @@ def race(program: str, folder: Path, prompt: list[int], replay: Callable[[], Non
     ours, theirs = [], []
     for _ in range(3):
         report = llama(program, folder, prompt, "-n", str(STEPS)).stderr
-        ours.append(1e6 / float(re.findall(r"(\d+) a second", report)[-1]))
+        ours.append(1e6 / float(re.findall(r"([\d.]+) a second", report)[-1]))
         theirs.append(microseconds(replay))
     a, b = statistics.median(ours), statistics.median(theirs)
     print(f"{report}{torch.cuda.get_device_name()}: a step takes llama {a:.0f} µs and torch.compile {b:.0f}, a ratio of {a / b:.2f}")

@@ -33,7 +33,7 @@ type rate struct {
 }
 
 func (r rate) String() string {
-	return fmt.Sprintf("%d tokens in %v, %.0f a second", r.tokens, r.time.Round(10*time.Microsecond), float64(r.tokens)/max(r.time, 1).Seconds())
+	return fmt.Sprintf("%d tokens in %v, %.1f a second", r.tokens, r.time.Round(10*time.Microsecond), float64(r.tokens)/max(r.time, 1).Seconds())
 }
 
 type rates struct{ prefill, decode rate }
