@@ -7,6 +7,7 @@ import (
 
 // Decoding a token reads each weight once, so its speed is that of memory. These kernels
 // multiply a matrix by a vector, and each does the small steps before and after that too.
+// With resident=2 a thread has the registers to keep all its loads in flight.
 
 const (
 	projectThreads = 256
@@ -36,10 +37,6 @@ func (l linear[T]) project(t gpu.Thread, x vector, normalize bool, put func(pair
 	w, me, first, chunks := t.Warp(), t.Local().X, t.Block().X*blockRows, l.Weights.Dim(1)/chunk
 	var sums [blockRows + 1]float32 // and that of x's squares
 	for c := me; c < chunks; c += projectThreads {
-		var rows [blockRows][chunk]T
-		for r := range rows {
-			rows[r] = chunkOf(l.Weights.Row(first+r), c)
-		}
 		in := x(c)
 		if normalize {
 			for i, gain := range chunkOf(l.Gains, c) {
@@ -47,8 +44,8 @@ func (l linear[T]) project(t gpu.Thread, x vector, normalize bool, put func(pair
 				in[i] *= gpu.Widen(gain)
 			}
 		}
-		for r, row := range rows {
-			sums[r] += dot(row, in)
+		for r := range blockRows {
+			sums[r] += dot(chunkOf(l.Weights.Row(first+r), c), in)
 		}
 	}
 
@@ -120,7 +117,7 @@ func projectGated[T weight](t gpu.Thread, inner []float32, l linear[T], x []floa
 	l.project(t, inMemory(x), true, func(pair int, a, b float32) { inner[pair] = gate(a, b) })
 }
 
-//weft:kernel block=projectThreads resident=2 dependent
+//weft:kernel block=projectThreads dependent
 func projectDown[T weight](t gpu.Thread, x []float32, l linear[T], inner []float32) {
 	l.project(t, inMemory(inner), false, addTo(x))
 }
