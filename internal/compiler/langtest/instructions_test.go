@@ -93,3 +93,26 @@ func TestInstructionsForOneGPUAloneLeaveTheBodyToOthers(t *testing.T) {
 	}
 	Equal(t, "targets that have no module", len(want), 0)
 }
+
+// The tests of package gpu run only the code for the GPU at hand.
+func TestTheOldestTargetAddsBrainsAtomically(t *testing.T) {
+	const source = `package p
+
+import "github.com/weft-gpu/weft/gpu"
+
+//weft:kernel
+func K(t gpu.Thread, n int, out []int) {
+	x := gpu.Peer(t, gpu.Shared[[4]gpu.BFloat16](t), t.ClusterRank())
+	*x = [4]gpu.BFloat16{1: gpu.ToBFloat16(4), 3: gpu.ToBFloat16(5)}
+	old := gpu.AtomicAddHalf(&x[1], gpu.ToBFloat16(n))
+	_, second := gpu.AtomicAddPair((*[2]gpu.BFloat16)(x[2:]), gpu.ToPair[gpu.BFloat16](2, 1)).Halves()
+	for _, digit := range [...]gpu.BFloat16{old, second, x[0], x[1], x[2], x[3]} {
+		out[0] = 10*out[0] + int(digit.Float32())
+	}
+}
+`
+	k := must(loadtest.Source(t, source).Compile(compiler.Config{Verify: true}))(t).Output.Kernels[0]
+	for _, m := range k.Modules {
+		snippet{want: 450726}.run(t, must(simrun.Load(m.Text))(t), k, 0)
+	}
+}
