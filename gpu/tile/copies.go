@@ -69,7 +69,7 @@ func (s *Stream[T]) copy(i int, stage uint32, forNext bool) {
 			r.copyAny(to)
 		}
 	}
-	// With no branch around these, the compiler can spread them over the next product.
+	// With no branch around these, the compiler can move them into the next product.
 	s.copyPieces(&r, to, s.inside > 0, false)
 	s.inside, s.from = max(s.inside-1, 0), advance(s.from, s.down*r.m.down+s.across)
 }

@@ -59,7 +59,7 @@ func decoder(name string) func(*statement) {
 		return (*statement).atomic
 	case "cp":
 		return (*statement).asyncCopy
-	case "membar", "fence", "prefetch":
+	case "membar", "fence", "prefetch", "pmevent":
 		return (*statement).ignore
 	case "bra", "call", "ret", "exit", "trap", "nanosleep", "griddepcontrol":
 		return (*statement).flow

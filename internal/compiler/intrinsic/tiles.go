@@ -41,6 +41,7 @@ const (
 	CloseSlots         = "CloseSlots"
 	LoadSharedMatrices = "LoadSharedMatrices"
 	StartCopyPart      = "StartCopyPart"
+	Divide             = "Divide"
 	Muster             = "Muster"
 	PollAsBlock        = "PollAsBlock"
 )
@@ -125,7 +126,7 @@ func addTilePrimitives(all rows) {
 		"publish", "isElected", "loadBox", "storeBox", "awaitStores", "awaitStoreReads"} {
 		all[tileRows[row].Func] = tileRows[row]
 	}
-	for _, name := range []string{StartProduct, AwaitProducts, "MultiplyTF32", "MultiplyInt8", "MultiplyUint8"} {
+	for _, name := range []string{StartProduct, AwaitProducts, Divide, "MultiplyTF32", "MultiplyInt8", "MultiplyUint8"} {
 		all[name] = Collective(name)
 	}
 	for _, name := range []string{"InitBarrier", "ArriveIf", "TestPhase", "ExpectBytes", "HasPhaseEnded", "HasArrivalEnded", "CountIf", "LoadSharedAgain", "FenceBarriers"} {

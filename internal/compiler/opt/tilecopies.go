@@ -13,11 +13,10 @@ func isWarpProduct(v *ir.Value) bool {
 	return isCollective(v) && slices.ContainsFunc(intrinsic.FactorTypes, func(t intrinsic.FactorType) bool { return t.Func == v.Extern().Func })
 }
 
-// spreadCopies moves the copies that a step starts in among the instructions of its product. All at once they
-// would hold up its loads from shared memory, and with those the tensor cores.
-func (t *tiler) spreadCopies() {
-	var homes []*ir.Block
-	moved := map[*ir.Block][]*ir.Value{}
+// delayCopies moves the copies that a step starts into its product. Ahead of that they would hold up
+// its first loads from shared memory, and with those the tensor cores.
+func (t *tiler) delayCopies() {
+	divided := map[*ir.Block]bool{}
 	commits, loops := t.calls(intrinsic.TileCommit), t.f.Loops()
 	for _, commit := range commits {
 		b := commit.Block
@@ -27,20 +26,18 @@ func (t *tiler) spreadCopies() {
 			start--
 		}
 		group := slices.DeleteFunc(slices.Clone(b.Values[start:end]), (*ir.Value).IsPure)
-		if home := nextProduct(commit); home != nil && len(group) > 1 && loops.Dominates(b, home) && loops.Of(b) == loops.Of(home) {
-			b.Values = slices.DeleteFunc(b.Values, func(v *ir.Value) bool { return slices.Contains(group, v) })
-			if moved[home] == nil {
-				homes = append(homes, home)
-			}
-			moved[home] = append(moved[home], group...)
+		home := nextProduct(commit)
+		if home == nil || len(group) == 1 || !loops.Dominates(b, home) || loops.Of(b) != loops.Of(home) {
+			continue
 		}
-	}
-	for _, home := range homes {
+		b.Values = slices.DeleteFunc(b.Values, func(v *ir.Value) bool { return slices.Contains(group, v) })
 		products := slices.DeleteFunc(slices.Clone(home.Values), func(v *ir.Value) bool { return !isWarpProduct(v) })
-		// The rest of the product covers their latency.
-		for i, v := range moved[home] {
-			products[(i+1)*(len(products)-1)/2/len(moved[home])].InsertBefore(v)
+		at := products[len(products)/8]
+		if !divided[home] {
+			divided[home] = true
+			insertCall(at, intrinsic.Divide)
 		}
+		at.InsertBefore(group...)
 	}
 }
 

@@ -123,7 +123,7 @@ func (t *tiler) lower() bool {
 		return false
 	}
 	t.unrollAll(func(l *ir.Loop, test *ir.Block) bool { return inTilePackage(test.Last()) }, maxLibraryTrips)
-	t.spreadCopies()
+	t.delayCopies()
 	t.countGroups()
 	if !t.splitTiles(t.planWaits()) {
 		return false

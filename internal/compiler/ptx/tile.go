@@ -31,6 +31,8 @@ func (w *writer) tile(v *ir.Value, out []register) bool {
 		w.emit("mov.u32", out[0], tileMemory)
 	case "Keep": // Each lane reads itself.
 		w.emit("shfl.sync.bfly.b32", out[0], w.reg(args[0]), 0, 31, -1)
+	case intrinsic.Divide: // It counts an event for profilers.
+		w.emit("pmevent", 7)
 	case "JoinHalves":
 		w.joinHalves(out[0], args[0], args[1])
 

@@ -6,6 +6,9 @@ package support
 func TileMemory() uint32 { panic(deviceOnly) }
 func Slots() uint32      { panic(deviceOnly) }
 
+// Divide does nothing, but ptxas moves no instruction past it.
+func Divide() { panic(deviceOnly) }
+
 // Elect is true in one lane of the warp.
 func Elect() bool { panic(deviceOnly) }
 
