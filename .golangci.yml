@@ -63,8 +63,8 @@ linters:
       - path: ^internal/compiler/support/
         text: "^exported: "
       # On the host a primitive only panics, so whatever follows a call of one looks dead.
-      - path: ^internal/compiler/support/
-        text: ^SA400[69]
+      - path: ^(internal/compiler/support|gpu/tile)/
+        text: ^SA40(06|09|17)
 
 formatters:
   enable: [gofmt]

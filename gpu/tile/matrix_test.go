@@ -95,8 +95,7 @@ func (m *matrix[T]) index(plane, row, col int) int {
 // at returns an element as it was at first, or zero outside the matrix.
 func (m *matrix[T]) at(plane, row, col int) float64 { return m.numbers[m.index(plane, row, col)] }
 
-func (m *matrix[T]) first() tensor.Tensor[T]  { return m.Index(0, 0) }
-func (m *matrix[T]) vector() tensor.Tensor[T] { return m.first().Index(0, 0) }
+func (m *matrix[T]) first() tensor.Tensor[T] { return m.Index(0, 0) }
 
 // check fails unless each element is within slack of what is wanted, besides its own rounding, and nothing else has changed.
 func (m *matrix[T]) check(slack float64, want func(plane, row, col int) float64) {

@@ -35,7 +35,7 @@ func product[In, Sum, Out tile.Element](t gpu.Thread, cs gpu.Tensor3[Out], as, b
 			rights = tile.At(t, b, 0, left, z.depth, z.width).Down(steps)
 		}
 		sum := tile.Zeros[Sum](t, z.height, z.width)
-		for range steps {
+		for rest := steps; rest > 0; rest-- {
 			x, y := lefts.Next(), rights.Next()
 			if z.turnsA {
 				x = x.T()

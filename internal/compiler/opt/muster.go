@@ -19,6 +19,7 @@ func finishTiles(k *kernel) {
 	}
 	for _, f := range k.Entries() {
 		if f.Variant {
+			landBeforeMerges(f)
 			k.findExits(f).land()
 		}
 		k.addMusters(f)

@@ -209,7 +209,7 @@ func (t *tiler) mapStores(address func(*ir.Builder) *ir.Value, most int64) (buff
 				return slices.ContainsFunc(v.Args, reaches)
 			}
 			// The store's own ways without the engine are still there.
-			return slices.ContainsFunc(written, reaches) && !(inTilePackage(v) && isWithin(v.Loc, call.Loc.Caller))
+			return slices.ContainsFunc(written, reaches) && (!inTilePackage(v) || !isWithin(v.Loc, call.Loc.Caller))
 		}
 		if mapped[call] = start != nil && most > 0 && !t.Kernel.Params[param].Reads && !slices.ContainsFunc(slices.Collect(t.f.Values()), isRival); mapped[call] {
 			buffers = max(buffers, min(call.Args[boxCount].Int, most))

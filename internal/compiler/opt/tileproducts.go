@@ -179,6 +179,24 @@ func (t *tiler) markMerges() {
 	}
 }
 
+// landBeforeMerges is for those that later passes have made: the rotation of a loop leaves one ahead of the wait at its exit.
+func landBeforeMerges(f *ir.Func) {
+	loops := f.Loops()
+	for _, b := range slices.Clone(f.Blocks) {
+		if l := loops.Of(b); l != nil && l.Header == b {
+			continue
+		}
+		for i, p := range slices.Clone(b.Preds) {
+			if slices.ContainsFunc(b.Phis(), func(phi *ir.Value) bool {
+				return phi.Args[i].Op == ir.Result && isCall(phi.Args[i].Args[0], intrinsic.StartProduct)
+			}) {
+				insertCall(p.SplitEdge(b).Last(), intrinsic.AwaitProducts, f.Int(0))
+			}
+		}
+	}
+	f.Order()
+}
+
 // planWaits puts in the waits for memory, and returns those for results.
 func (t *tiler) planWaits() waitPlan {
 	plan := waitPlan{}

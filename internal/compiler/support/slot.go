@@ -74,7 +74,7 @@ func FinishStores() { AwaitStoreReads(0) }
 
 // abandonSlots is for a thread that ends early. Others may go on to start more copies, but then they come here too.
 func abandonSlots() {
-	for slot := uint32(0); slot < Slots(); slot++ {
+	for slot := range Slots() {
 		drainSlot(slot)
 	}
 	AwaitStoreReads(0)

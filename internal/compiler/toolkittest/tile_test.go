@@ -17,15 +17,19 @@ import (
 func TestSlowPtxasLetsProductsRunInTheBackground(t *testing.T) {
 	testenv.Slow(t)
 	ptxas := toolkit.Assembler(testenv.Tool(t, "ptxas"))
-	for _, name := range []string{"bench/tensorcores/zweft.bin", "gpu/tile/zweft_external_test.bin"} {
+	// A kernel that panics gets a wait, C7517, on ways out that it never takes.
+	for name, complaint := range map[string]string{"bench/tensorcores/zweft.bin": "(C75", "gpu/tile/zweft_external_test.bin": "serialized"} {
 		for _, k := range bundletest.Read(t, filepath.Join(testenv.Root(t), name)) {
 			module := Try(extern.Whole(k, 90)).Must(t)
-			before, _, _ := strings.Cut(module, "_hopper(")
+			before, _, ok := strings.Cut(module, "_hopper(")
+			if !ok && !strings.Contains(module, "mma.sync") {
+				continue
+			}
 			entry := before[strings.LastIndex(before, " ")+1:] + "_hopper"
 			module = bundle.WithOnlyEntry(module, entry)
 			_, log, err := ptxas.Assemble(module, bundle.Target{Arch: 90, Exact: true}, "-O3", "-v")
 			OK(t, err)
-			if !strings.Contains(module, "wgmma.mma_async") || !strings.Contains(log, " 0 bytes spill stores") || strings.Contains(log, "(C75") {
+			if !strings.Contains(module, "wgmma.mma_async") || !strings.Contains(log, " 0 bytes spill stores") || strings.Contains(log, complaint) {
 				t.Errorf("%s has no product, or spills, or waits:\n%s", entry, log)
 			}
 		}

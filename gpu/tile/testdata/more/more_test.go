@@ -11,6 +11,7 @@ import (
 	"github.com/weft-gpu/weft/gpu/math32"
 	"github.com/weft-gpu/weft/gpu/tile"
 	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/tensor"
 )
 
 type (
@@ -303,3 +304,5 @@ func TestTilesFromACounter(t *testing.T) {
 		Panics(t, s.Sync(), "more_test.go", "runtime error: index out of range [49] with length 49")
 	})
 }
+
+func (m *matrix[T]) vector() tensor.Tensor[T] { return m.first().Index(0, 0) }
