@@ -56,7 +56,8 @@ func (s *statement) mbarrier() {
 			b.tryEnd()
 		})
 	default:
-		d, at, phase := s.dst(pred), s.address(1, shared, 8), s.src(2, map[bool]dataType{false: b64, true: b32}[s.has("parity")])
+		s.need("parity")
+		d, at, phase := s.dst(pred), s.address(1, shared, 8), s.src(2, b32)
 		s.control(func(t *thread, r []value) {
 			b, parity := t.phasedAt(at, r), t.defined(r[phase], "the phase")&1
 			if op == "try_wait" && b.phase&1 == parity && b.copies != nil {

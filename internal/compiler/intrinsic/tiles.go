@@ -129,7 +129,7 @@ func addTilePrimitives(all rows) {
 	for _, name := range []string{StartProduct, AwaitProducts, Divide, "MultiplyTF32", "MultiplyInt8", "MultiplyUint8"} {
 		all[name] = Collective(name)
 	}
-	for _, name := range []string{"InitBarrier", "ArriveIf", "TestPhase", "ExpectBytes", "HasPhaseEnded", "HasArrivalEnded", "CountIf", "LoadSharedAgain", "FenceBarriers"} {
+	for _, name := range []string{"InitBarrier", "ArriveIf", "TestPhase", "ExpectBytes", "HasPhaseEnded", "CountIf", "LoadSharedAgain", "FenceBarriers"} {
 		all[name] = Intrinsic{Func: name, Effects: Ordered | Varying}
 	}
 	for _, name := range []string{TileMemory, Slots} {

@@ -17,11 +17,11 @@ const (
 
 const awaitProducts = "wgmma.wait_group.sync.aligned"
 
-// onBarriers has the instructions that take their results, an address in shared memory, and their other arguments. Some take a condition first.
+// onBarriers has the instructions that take their results, an address in shared memory, and their other arguments.
 var onBarriers = map[string]string{
-	"InitBarrier": "mbarrier.init.shared.b64", "TestPhase": "mbarrier.test_wait.parity.shared.b64", "ArriveIf": "mbarrier.arrive.shared.b64",
-	"HasPhaseEnded": "mbarrier.try_wait.parity.shared.b64", "HasArrivalEnded": "mbarrier.try_wait.shared.b64",
-	"CountIf": "atom.shared.inc.u32", "LoadSharedAgain": "ld.volatile.shared.u32",
+	"InitBarrier": "mbarrier.init.shared.b64", "TestPhase": "mbarrier.test_wait.parity.shared.b64",
+	"HasPhaseEnded":   "mbarrier.try_wait.parity.shared.b64",
+	"LoadSharedAgain": "ld.volatile.shared.u32",
 }
 
 // tile writes an instruction of package tile, and reports whether v is one.
@@ -74,6 +74,11 @@ func (w *writer) hopper(v *ir.Value, out []register) bool {
 		w.emit("fence.proxy.async.shared::cta")
 	case "FenceBarriers":
 		w.emit("fence.mbarrier_init.release.cluster")
+	case "ArriveIf":
+		w.emit(w.onlyIf(args[0])+"mbarrier.arrive.shared.b64", "_", w.shared(args[1]))
+	case "CountIf":
+		w.emit("mov.b32", out[0], 0)
+		w.emit(w.onlyIf(args[0])+"atom.shared.inc.u32", out[0], w.shared(args[1]), w.operand(args[2]))
 	case "ExpectBytes":
 		w.emit("mbarrier.arrive.expect_tx.shared.b64", "_", w.shared(args[0]), w.operand(args[1]))
 	case "LoadBox":
@@ -96,11 +101,6 @@ func (w *writer) hopper(v *ir.Value, out []register) bool {
 		if onBarriers[name] == "" {
 			return false
 		}
-		guard := ""
-		if args[0].Type == ir.Bool {
-			guard, args = w.onlyIf(args[0]), args[1:]
-			w.emit("mov."+storedType(v.ResultTypes()[0]), out[0], 0)
-		}
 		var operands []any
 		for _, r := range out {
 			operands = append(operands, r)
@@ -109,7 +109,7 @@ func (w *writer) hopper(v *ir.Value, out []register) bool {
 		for _, a := range args[1:] {
 			operands = append(operands, w.operand(a))
 		}
-		w.emit(guard+onBarriers[name], operands...)
+		w.emit(onBarriers[name], operands...)
 	}
 	return true
 }

@@ -22,13 +22,12 @@ func CountIf(ok bool, address, last uint32) uint32 { panic(deviceOnly) }
 
 // A barrier in memory goes through phases. One ends when so many threads have arrived, and the bytes that they expect.
 // FenceBarriers lets the copy engine see those that the thread has made.
-func InitBarrier(barrier, arrivals uint32)                { panic(deviceOnly) }
-func FenceBarriers()                                      { panic(deviceOnly) }
-func TestPhase(barrier, parity uint32) bool               { panic(deviceOnly) }
-func ArriveIf(ok bool, barrier uint32) (arrival uint64)   { panic(deviceOnly) }
-func ExpectBytes(barrier, bytes uint32)                   { panic(deviceOnly) }
-func HasPhaseEnded(barrier, parity uint32) bool           { panic(deviceOnly) }
-func HasArrivalEnded(barrier uint32, arrival uint64) bool { panic(deviceOnly) }
+func InitBarrier(barrier, arrivals uint32)      { panic(deviceOnly) }
+func FenceBarriers()                            { panic(deviceOnly) }
+func TestPhase(barrier, parity uint32) bool     { panic(deviceOnly) }
+func ArriveIf(ok bool, barrier uint32)          { panic(deviceOnly) }
+func ExpectBytes(barrier, bytes uint32)         { panic(deviceOnly) }
+func HasPhaseEnded(barrier, parity uint32) bool { panic(deviceOnly) }
 
 // These take constants.
 func AwaitStoreReads(except int) { panic(deviceOnly) }

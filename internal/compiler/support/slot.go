@@ -7,7 +7,8 @@ const (
 
 	// The barrier whose phase ends when the stage has been filled.
 	slotFilled = 0
-	// The one at which each warp arrives when it has done with the stage, and their count, by which one knows that it is the last.
+	// The one at which each warp arrives when it has done with the stage, and their count over two
+	// phases, by which one knows that it is the last.
 	slotFreed, slotCount = 8, 16
 	// The parity of the last phase of slotFilled that has been started.
 	slotParity = 20
@@ -51,13 +52,17 @@ func AwaitSlot(filled bool, slots, i, parity uint32) {
 // ReleaseSlot does nothing unless ok. It is true in one lane of the last warp to come, which may have the stage filled again.
 func ReleaseSlot(ok bool, slots, i, warps uint32) bool {
 	slot, elected := slots+i*SlotBytes, Elect()
-	arrival := ArriveIf(ok && elected, slot+slotFreed)
-	if !VoteAny(allLanes, CountIf(ok && elected, slot+slotCount, warps-1) == warps-1) || !Elect() {
+	ArriveIf(ok && elected, slot+slotFreed)
+	count := CountIf(ok && elected, slot+slotCount, 2*warps-1)
+	if !VoteAny(allLanes, count == warps-1 || count == 2*warps-1) {
 		return false
 	}
-	// It has, so this only orders the others' reads before the copy. A loop here would keep ptxas from using the warp's own registers.
-	HasArrivalEnded(slot+slotFreed, arrival)
-	return true
+	// The phase has ended, so this only orders the others' reads before the copy. With all lanes in the loop,
+	// ptxas still uses the warp's own registers.
+	for parity := Ballot(allLanes, count >= warps); !HasPhaseEnded(slot+slotFreed, min(parity, 1)); {
+		continue
+	}
+	return Elect()
 }
 
 // A block must not end while the engine uses its memory, which another block would get.
