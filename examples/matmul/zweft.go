@@ -83,7 +83,7 @@ func _(p *gpu.BFloat16) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "0f84b785b2edfc90",
+var weftPTX = cudaimpl.Bundle(weftBundle, "ad9c388d9d987a0b",
 	"github.com/weft-gpu/weft/examples/matmul/kernel.go: 15 1 1 1 2 1 2",
 )
 

@@ -306,7 +306,7 @@ func _(p *gpu.Float16) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "e2709331d386bdbd")
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "5e8691f53f3a9483")
 
 var weftList0_external_test = []cudaimpl.Param{
 	{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 72, Writes: true, Extents: "start dim0 dim1 dim2 stride0 stride1 stride2"},
@@ -339,7 +339,7 @@ whole	panicsBeforeFetching	bdb86ffd1d5f8995
 whole	panicsWhileMultiplying	1ede756b7e8b3f06
 whole	passesTheEnd	3f7fda6bee6b644c
 whole	plus	8dbc18e1169649e2
-whole	product	4d3053ef2cb0df5b	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/tile
+whole	product	40d4b9baca59c4f6	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/tile
 whole	same	bc5bbad25415f1b6
 whole	shareOfRow	951405a7cb97b383	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/tile
 whole	sizes	8fae23cd047e6106
