@@ -27,8 +27,8 @@ func compileOne(t *testing.T, source string, cfg compiler.Config) *compiler.Kern
 
 func TestAGeneralKernelHasOneVariant(t *testing.T) {
 	const kernel = "\nfunc K(t gpu.Thread, x []int32) { x[t.Global().X]++ }"
-	for options, one := range map[string]bool{"": false, " general": true} {
-		Equal(t, "one variant with"+options, len(compileOne(t, "//weft:kernel"+options+kernel, compiler.Config{}).Variants) == 1, one)
+	for options, one := range map[string]bool{"": false, "general": true} {
+		Equal(t, "one variant with"+options, len(compileOne(t, "//weft:kernel "+options+kernel, compiler.Config{}).Variants) == 1, one)
 	}
 }
 
