@@ -11,10 +11,11 @@ const maxSnapshots = 32
 
 // dropSnapshots reads a local variable in place of its copy, if it doesn't change while that is in use.
 // Go copies an array to range over it or to pass it, and a large copy keeps both out of registers.
+// The copy of a part stays, since it may be read as a wider type than the part is aligned for.
 func dropSnapshots(k *kernel, f *ir.Func) {
 	var moves []*ir.Value
 	for v := range f.Values() {
-		if v.Op == ir.Move && v.Args[0].Op == ir.Alloc && v.Args[1].Root().Op == ir.Alloc && len(moves) < maxSnapshots {
+		if v.Op == ir.Move && v.Args[0].Op == ir.Alloc && v.Args[1].Op == ir.Alloc && len(moves) < maxSnapshots {
 			moves = append(moves, v)
 		}
 	}
@@ -22,13 +23,14 @@ func dropSnapshots(k *kernel, f *ir.Func) {
 	for _, move := range moves {
 		writes, _ := privateWrites(f)
 		snapshot, source := move.Args[0], move.Args[1]
-		if move.Op != ir.Move || snapshot.Op != ir.Alloc || !move.Args[2].IsConst() || !isOnlyWrite(move, writes[snapshot]) ||
-			!startsWith(snapshot, move) || len(writes[source.Root()]) == 0 || changesInUse(move, writes[source.Root()]) {
+		if move.Op != ir.Move || snapshot.Op != ir.Alloc || source.Op != ir.Alloc || !move.Args[2].IsConst() || !isOnlyWrite(move, writes[snapshot]) ||
+			!startsWith(snapshot, move) || len(writes[source]) == 0 || changesInUse(move, writes[source]) {
 			continue
 		}
 		for _, w := range writes[snapshot] {
 			w.Delete()
 		}
+		source.Int = max(source.Int, snapshot.Int)
 		snapshot.Replace(source)
 		f.Sweep()
 		dropped = true
@@ -45,13 +47,13 @@ func usesMemoryOf(v, alloc *ir.Value) bool {
 // startsWith reports whether a move from elsewhere is the first use of an allocation, other than clearing it.
 func startsWith(alloc, move *ir.Value) bool {
 	values := move.Block.Values
-	return alloc.Block == move.Block && move.Args[1].Root() != alloc &&
+	return alloc.Block == move.Block && move.Args[1] != alloc &&
 		!slices.ContainsFunc(values[:slices.Index(values, move)], func(v *ir.Value) bool { return v.Op != ir.Zero && usesMemoryOf(v, alloc) })
 }
 
 // changesInUse reports whether a move's copy can be used after its source has been written, or allocated again.
 func changesInUse(move *ir.Value, writes []localAccess) bool {
-	changes := map[*ir.Value]bool{move.Args[1].Root(): true}
+	changes := map[*ir.Value]bool{move.Args[1]: true}
 	for _, w := range writes {
 		changes[w.Value] = true
 	}
