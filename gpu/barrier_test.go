@@ -85,10 +85,7 @@ func TestClusterBarrier(t *testing.T) {
 		for _, cluster := range []int{1, 4} {
 			shape := blocks(8, 40)
 			if cluster > 1 {
-				p, err := d.ctx.Device().Properties()
-				if d.must(err); !p.Clusters {
-					d.Skip("the device has no clusters")
-				}
+				d.needsClusters()
 				shape = shape.Cluster(gpu.Dim{X: cluster})
 			}
 			values, size := upload(d, fill(8*40, func(i int) int { return i })...), cluster*40

@@ -62,7 +62,7 @@ func (d device) clustered(threads int, cluster gpu.Dim) cuda.Shape {
 	if cluster.X*cluster.Y == 1 {
 		return shape
 	}
-	d.needs(90)
+	d.needsClusters()
 	return shape.Cluster(cluster)
 }
 
@@ -146,7 +146,7 @@ func addToPeer(t gpu.Thread, out []totals) {
 
 func TestEachKindOfAtomicReachesAPeer(t *testing.T) {
 	eachDevice(t, func(d device) {
-		d.needs(90)
+		d.needsClusters()
 		want := totals{
 			Sum: 128 * (1<<32 - 1), Least: -127 << 32, Most: 127 << 32, Set: -1, Float64: 128, Float32: 128, Half: gpu.Float16FromBits(128),
 			Halves: [2]gpu.Float16{gpu.ToFloat16(128), gpu.ToFloat16(256)}, Brains: [2]gpu.BFloat16{gpu.ToBFloat16(128), gpu.ToBFloat16(256)},
@@ -158,4 +158,11 @@ func TestEachKindOfAtomicReachesAPeer(t *testing.T) {
 		d.must(launchAddToPeer(d.s, blocks(2, 64).Cluster(gpu.Dim{X: 2}), out))
 		wantAll(d, download(d, out), func(int) totals { return want })
 	})
+}
+
+func (d device) needsClusters() {
+	p, err := d.ctx.Device().Properties()
+	if d.must(err); !p.Clusters {
+		d.Skip("the device has no clusters")
+	}
 }

@@ -37,7 +37,8 @@ func fullName(fn *ssa.Function) string {
 // it is Weft's own, or a wrapper that go/ssa made.
 func (l *lowerer) isTransparent(fn *ssa.Function) bool {
 	path := packagePath(fn)
-	return path == gpuPath || strings.HasPrefix(path, gpuPath+"/") || path == intrinsic.SupportPath || path == intrinsic.RawPath ||
+	return path == gpuPath || strings.HasPrefix(path, gpuPath+"/") && !strings.HasSuffix(path, "_test") ||
+		path == intrinsic.SupportPath || path == intrinsic.RawPath ||
 		fn.Syntax() == nil && fn.Pkg == nil
 }
 
