@@ -1127,9 +1127,9 @@ func _(p *subtract) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "edf1606d666801d1",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "db4c0a5df03336d4",
 	"cmp/cmp.go: 52 3",
-	"github.com/weft-gpu/weft/algo/block.go: 12 15 9 5 1 1 2 6 2 1 3 3 2 1 3 3 7 1 2 1 1 1 3 7 1 1 1 1 1",
+	"github.com/weft-gpu/weft/algo/block.go: 12 15 9 5 1 1 2 8 1 3 3 2 1 3 3 7 1 2 1 1 1 3 7 1 1 1 1 1",
 	"github.com/weft-gpu/weft/algo/call.go: 102",
 	"github.com/weft-gpu/weft/algo/filter.go: 138 1 1 6 3 1 1 3 1 1 1 2 1 3 1 9 4 8 3 1 1 1 1 2",
 	"github.com/weft-gpu/weft/algo/histogram.go: 187 1 1 2 1 1 1 1 1 3 1 1 1",
@@ -1139,7 +1139,7 @@ var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "edf1606d6
 	"github.com/weft-gpu/weft/algo/merge_gpu.go: 54 5 3 4 1 3 8 1 6 7 2 3 1 3 1 1 1 2 1 3 1 2 2 5 1 1 1 1 5 5 3 6 1 12 1 2 4 2 4 6 2 2 1 1 1 2 10 1 3 1 2 2 6 1 2 1 2 1 3 3 1 4 1 2 2 1 1 5 1 1 1",
 	"github.com/weft-gpu/weft/algo/op.go: 34",
 	"github.com/weft-gpu/weft/algo/reduce.go: 109 1 1 8 1 2 2 1 1 2 5 1 1",
-	"github.com/weft-gpu/weft/algo/scan.go: 48 1 2 52 1 2 2 1 2 3 3 1 2 6 1 3 3 3 1 4 2 1",
+	"github.com/weft-gpu/weft/algo/scan.go: 48 1 2 52 1 2 2 1 2 3 3 1 2 6 4 3 3 1 4 2 1",
 	"github.com/weft-gpu/weft/algo/segments.go: 123 1 1 1 5 6 1 1 3 1 1 10 1 1 5 2 1",
 	"github.com/weft-gpu/weft/algo/segments_reduce.go: 115 1 3 1 1 3 1 9 1 1 4 1 1 3 1 1 1 2 1 3 2 2 4 1 7 6 2 1 2",
 	"github.com/weft-gpu/weft/algo/segments_scan.go: 92 12 1 1 1",

@@ -176,7 +176,7 @@ var weftKernel_attention = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Offset: 768, ElemBytes: 2, Rows: 16, Bytes: 64, Store: true},
 		}, EngineSharedBytes: 29696, Made: 336},
 		Uses:  cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{{"", 0, 0, weftText0_external_test, "ii"}, {"", 0, 0, weftText1_external_test, "ii"}, {"", 0, 0, weftText2_external_test, ""}},
+		Sites: []cudaimpl.Site{{weftText0_external_test, weftLine0_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine0_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine1_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine1_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine2_external_test, 0, weftText3_external_test, ""}, {weftText0_external_test, weftLine3_external_test, 0, weftText3_external_test, ""}, {weftText0_external_test, weftLine4_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine4_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    cudaimpl.WithLinker(weftPTX_external_test(0)),
 	Origin: weftOrigin_external_test(0),
@@ -226,7 +226,7 @@ var weftKernel_troubled = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Offset: 512, ElemBytes: 4, Rows: 16, Bytes: 64, Store: true},
 		}, EngineSharedBytes: 37888, Made: 248},
 		Uses:  cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{{"", 0, 0, weftText3_external_test, ""}, {"", 0, 0, weftText2_external_test, ""}, {"", 0, 0, weftText4_external_test, ""}, {"", 0, 0, weftText5_external_test, ""}},
+		Sites: []cudaimpl.Site{{weftText4_external_test, weftLine5_external_test, 0, weftText5_external_test, ""}, {weftText4_external_test, weftLine6_external_test, 0, weftText3_external_test, ""}, {weftText4_external_test, weftLine7_external_test, 0, weftText3_external_test, ""}, {weftText4_external_test, weftLine8_external_test, 0, weftText6_external_test, ""}, {weftText4_external_test, weftLine9_external_test, 0, weftText7_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(2),
 	Origin: weftOrigin_external_test(2),
@@ -254,7 +254,7 @@ var weftKernel_halves = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Offset: 576, ElemBytes: 2, Rows: 16, Bytes: 128, Store: true},
 		}, EngineSharedBytes: 74752, Made: 264},
 		Uses:  cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{{"", 0, 0, weftText2_external_test, ""}, {"", 0, 0, weftText5_external_test, ""}, {"", 0, 0, weftText0_external_test, "ii"}, {"", 0, 0, weftText1_external_test, "ii"}},
+		Sites: []cudaimpl.Site{{weftText8_external_test, weftLine10_external_test, 0, weftText3_external_test, ""}, {weftText8_external_test, weftLine11_external_test, 0, weftText7_external_test, ""}, {weftText8_external_test, weftLine12_external_test, 0, weftText7_external_test, ""}, {weftText8_external_test, weftLine13_external_test, 0, weftText1_external_test, "ii"}, {weftText8_external_test, weftLine13_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(3),
 	Origin: weftOrigin_external_test(3),
@@ -282,7 +282,7 @@ var weftKernel_bytes = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Offset: 576, ElemBytes: 4, Rows: 16, Bytes: 128, Store: true},
 		}, EngineSharedBytes: 33792, Made: 264},
 		Uses:  cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{{"", 0, 0, weftText2_external_test, ""}, {"", 0, 0, weftText0_external_test, "ii"}, {"", 0, 0, weftText1_external_test, "ii"}},
+		Sites: []cudaimpl.Site{{weftText8_external_test, weftLine10_external_test, 0, weftText3_external_test, ""}, {weftText8_external_test, weftLine13_external_test, 0, weftText1_external_test, "ii"}, {weftText8_external_test, weftLine13_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(4),
 	Origin: weftOrigin_external_test(4),
@@ -306,7 +306,12 @@ func _(p *gpu.Float16) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "5e8691f53f3a9483")
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "667043c6944d877d",
+	"github.com/weft-gpu/weft/gpu/tile_test/attention_test.go: 16 1 1 4 1 1 1 2 1 1 3 2 1 2 1 2 5",
+	"github.com/weft-gpu/weft/gpu/tile_test/example_test.go: 17 1 1 1",
+	"github.com/weft-gpu/weft/gpu/tile_test/failure_test.go: 35 4 2 2 3 1 1 1 6 1 1 2 5",
+	"github.com/weft-gpu/weft/gpu/tile_test/product_test.go: 19 5 1 3 2 3 2 3 1 7 2",
+)
 
 var weftList0_external_test = []cudaimpl.Param{
 	{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 72, Writes: true, Extents: "start dim0 dim1 dim2 stride0 stride1 stride2"},
@@ -315,13 +320,18 @@ var weftList0_external_test = []cudaimpl.Param{
 }
 
 const (
-	weftText0_external_test = "runtime error: index out of range [%d] with length %d"
-	weftText1_external_test = "runtime error: index out of range [%[1]d]"
-	weftText2_external_test = "tile: the stream has ended"
-	weftText3_external_test = "as planned"
-	weftText4_external_test = "tile: the factor's memory has been used again, by a later call of Next or Factor"
-	weftText5_external_test = "tile: a factor must start at a column that is a multiple of 16 bytes"
+	weftText0_external_test = "github.com/weft-gpu/weft/gpu/tile_test/attention_test.go"
+	weftText1_external_test = "runtime error: index out of range [%d] with length %d"
+	weftText2_external_test = "runtime error: index out of range [%[1]d]"
+	weftText3_external_test = "tile: the stream has ended"
+	weftText4_external_test = "github.com/weft-gpu/weft/gpu/tile_test/failure_test.go"
+	weftText5_external_test = "as planned"
+	weftText6_external_test = "tile: the factor's memory has been used again, by a later call of Next or Factor"
+	weftText7_external_test = "tile: a factor must start at a column that is a multiple of 16 bytes"
+	weftText8_external_test = "github.com/weft-gpu/weft/gpu/tile_test/product_test.go"
 )
+
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test = 24, 25, 28, 38, 40, 36, 55, 57, 59, 47, 39, 35, 28, 19
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`

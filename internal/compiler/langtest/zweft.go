@@ -2331,7 +2331,7 @@ func _(p *[3]int32) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "a12b3466c5417890",
+var weftPTX = cudaimpl.Bundle(weftBundle, "46af2774748545fa",
 	"cmp/cmp.go: 29 23 3 9 8",
 	"encoding/binary/binary.go: 83 1 1 6 1 24 1 1 5 1 1 1 1 1 1 1 1",
 	"errors/errors.go: 74",
