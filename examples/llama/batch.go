@@ -68,12 +68,6 @@ func attendAll[H gpu.Half](t gpu.Thread, out, queries gpu.Tensor3[H], m memory[H
 	tile.At(t, out.Index(head), top, 0, tileSide, tileHead).Store(tile.Combine(sum, total, func(x, total float32) H { return gpu.ToHalf[H](x / total) }))
 }
 
-// adding is the operation for algo.BlockReduce.
-type adding struct{}
-
-func (adding) Identity() float32            { return 0 }
-func (adding) Combine(a, b float32) float32 { return a + b }
-
 // normalize makes l's input from x, with a block for each row.
 //
 //weft:kernel block=rowThreads general
@@ -82,7 +76,7 @@ func normalize[H gpu.Half](t gpu.Thread, out gpu.Tensor2[H], l linear[H], x gpu.
 	for i := t.Local().X; i < len(row); i += rowThreads {
 		squares += row[i] * row[i]
 	}
-	scale := l.scale(algo.BlockReduce(t, squares, adding{}))
+	scale := l.scale(algo.BlockReduce(t, squares, algo.Add[float32]{}))
 	for i := t.Local().X; i < len(row); i += rowThreads {
 		out.Set(t.Block().X, i, gpu.ToHalf[H](row[i]*scale*l.Gains[i].Float32()))
 	}

@@ -1317,10 +1317,11 @@ func _(p *linear[float32]) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "8eebe8cb9dae601b",
+var weftPTX = cudaimpl.Bundle(weftBundle, "c4d64e10e7182899",
 	"github.com/weft-gpu/weft/algo/block.go: 27 14 1 1 2 8 23 1 2 1 5",
+	"github.com/weft-gpu/weft/algo/op.go: 34",
 	"github.com/weft-gpu/weft/examples/llama/attend.go: 30 8 2 5 1 5 1 6 2 2 2 11 1 1 3 1 3 4 1 2 2 5 6 2 3 6 1 4 1 2 1",
-	"github.com/weft-gpu/weft/examples/llama/batch.go: 19 2 1 1 7 1 1 2 1 2 1 2 8 1 1 1 1 3 1 1 1 3 2 2 1 2 7 6 1 1 3 1 6 1 6 1",
+	"github.com/weft-gpu/weft/examples/llama/batch.go: 19 2 1 1 7 1 1 2 1 2 1 2 8 1 1 1 1 3 1 1 1 3 2 2 1 2 7 1 1 3 1 6 1 6 1",
 	"github.com/weft-gpu/weft/examples/llama/project.go: 27 10 2 4 1 4 7 2 1 1 3 3 2 7 1 10 1 1 1 3 1 1 2 5 4 4 4 5 17 7 1",
 	"github.com/weft-gpu/weft/examples/llama/sample.go: 31 2 1 2 1 4 3 1 1 1",
 	"github.com/weft-gpu/weft/examples/llama/weight.go: 16 4",
@@ -1544,13 +1545,17 @@ const (
 	weftText14 = "algo: the lanes that are present are not the first of their warp"
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34, weftLine35, weftLine36, weftLine37, weftLine38 = 31, 37, 47, 51, 52, 57, 66, 68, 49, 50, 89, 16, 121, 124, 80, 75, 76, 77, 142, 101, 38, 81, 87, 43, 100, 88, 91, 93, 95, 94, 85, 48, 58, 60, 104, 62, 117, 112, 134
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34, weftLine35, weftLine36, weftLine37, weftLine38 = 31, 37, 47, 51, 52, 57, 66, 68, 49, 50, 89, 16, 121, 124, 80, 75, 76, 77, 142, 95, 38, 75, 81, 43, 100, 88, 91, 93, 95, 88, 85, 48, 58, 60, 104, 62, 117, 112, 134
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
 home	github.com/weft-gpu/weft/examples/llama	github.com/weft-gpu/weft/examples/llama
 package	github.com/weft-gpu/weft/algo	algo	github.com/weft-gpu/weft
+whole	Add	a0f34da8b087356b
+whole	Add.Combine	933d401fa1847d22
+whole	Add.Identity	e619cc580e97a0a3
 whole	BlockReduce	49317a4bab1d7b10	github.com/weft-gpu/weft/gpu
+whole	Number	ba63aef86878dfb8
 whole	Op	fab760322d6f102c
 whole	ceilDiv	9d5f5452daee4c38
 whole	laneBits	84b0229778fb687c
@@ -1558,15 +1563,23 @@ whole	lanesPresent	24943c397f160570	github.com/weft-gpu/weft/gpu,mathbits math/b
 whole	reduceLanes	1b0cf4c74d5d162e	github.com/weft-gpu/weft/gpu
 whole	scanWarps	3c76c1e761c2377a	github.com/weft-gpu/weft/gpu
 absent	any
+absent	float32
+absent	float64
 absent	int
+absent	int16
+absent	int32
+absent	int64
+absent	int8
 absent	min
 absent	panic
 absent	true
+absent	uint
+absent	uint16
+absent	uint32
+absent	uint64
+absent	uint8
 package	github.com/weft-gpu/weft/examples/llama	main	github.com/weft-gpu/weft/examples/llama
 whole	addTo	6724485553a5212a
-whole	adding	a6a6db055b0eeda9
-whole	adding.Combine	9baed7c0cfb12b24
-whole	adding.Identity	1a03f24ae14d40a6
 whole	attend	90d73b59a0c03a09	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32
 whole	attendAll	60ce85c918a16c20	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32,github.com/weft-gpu/weft/gpu/tile
 whole	attendDepth	77132c46f7517956
@@ -1595,7 +1608,7 @@ whole	memory	247d83a16a4d1ca4	github.com/weft-gpu/weft/gpu
 whole	memory.put	7826ff2dbda4b9b1	github.com/weft-gpu/weft/gpu
 whole	multiply	560c394f4d86f310	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/tile
 whole	noScore	5d7efafd3e8e91bd	math
-whole	normalize	5a60d36b1733a23b	github.com/weft-gpu/weft/algo,github.com/weft-gpu/weft/gpu
+whole	normalize	40e53db4209688c5	github.com/weft-gpu/weft/algo,github.com/weft-gpu/weft/gpu
 whole	placeHeads	1df49c68e0cfa6c2	github.com/weft-gpu/weft/gpu
 whole	plus	8dbc18e1169649e2
 whole	projectAttended	a5d90a0dc8678ef3	github.com/weft-gpu/weft/gpu
@@ -1627,36 +1640,36 @@ absent	max
 absent	min
 absent	true
 absent	uint64
-kernel	main.drawArgs	30 54 68-71 75
-kernel	main.attendAllArgs[github.com/weft-gpu/weft/gpu.BFloat16]	17 34 40 46 56-61 64 68-69 72-73
-kernel	main.attendAllArgs[github.com/weft-gpu/weft/gpu.Float16]	17 34 40 46 56-61 64 68-69 72-73
-kernel	main.attendArgs[float32]	16 18-25 27-29 40 43 64-65 68-73
-kernel	main.attendArgs[github.com/weft-gpu/weft/gpu.BFloat16]	16 18-25 27-29 40 43 64-65 68-73
-kernel	main.attendArgs[github.com/weft-gpu/weft/gpu.Float16]	16 18-25 27-29 40 43 64-65 68-73
-kernel	main.embedArgs[float32]	31 64 68-70
-kernel	main.embedArgs[github.com/weft-gpu/weft/gpu.BFloat16]	31 64 68-70
-kernel	main.embedArgs[github.com/weft-gpu/weft/gpu.Float16]	31 64 68-70
-kernel	main.gateAllArgs[github.com/weft-gpu/weft/gpu.BFloat16]	32-33 53 68
-kernel	main.gateAllArgs[github.com/weft-gpu/weft/gpu.Float16]	32-33 53 68
-kernel	main.multiplyArgs[github.com/weft-gpu/weft/gpu.BFloat16]	42 56 58-60 66 68-69
-kernel	main.multiplyArgs[github.com/weft-gpu/weft/gpu.Float16]	42 56 58-60 66 68-69
-kernel	main.normalizeArgs[github.com/weft-gpu/weft/gpu.BFloat16]	0-11 13-15 36 38 44 53 64 68 71
-kernel	main.normalizeArgs[github.com/weft-gpu/weft/gpu.Float16]	0-11 13-15 36 38 44 53 64 68 71
-kernel	main.placeHeadsArgs[github.com/weft-gpu/weft/gpu.BFloat16]	40-41 45 53 55 62 64 68-69
-kernel	main.placeHeadsArgs[github.com/weft-gpu/weft/gpu.Float16]	40-41 45 53 55 62 64 68-69
-kernel	main.projectAttendedArgs[float32]	12 19 21-23 25-29 36-39 47 52 63-69 71-72
-kernel	main.projectAttendedArgs[github.com/weft-gpu/weft/gpu.BFloat16]	12 19 21-23 25-29 36-39 47 52 63-69 71-72
-kernel	main.projectAttendedArgs[github.com/weft-gpu/weft/gpu.Float16]	12 19 21-23 25-29 36-39 47 52 63-69 71-72
-kernel	main.projectDownArgs[float32]	12 26-29 35-38 48 52 63-69 71
-kernel	main.projectDownArgs[github.com/weft-gpu/weft/gpu.BFloat16]	12 26-29 35-38 48 52 63-69 71
-kernel	main.projectDownArgs[github.com/weft-gpu/weft/gpu.Float16]	12 26-29 35-38 48 52 63-69 71
-kernel	main.projectGatedArgs[float32]	26-29 32 35-38 49 52 63-66 68-69 71 74
-kernel	main.projectGatedArgs[github.com/weft-gpu/weft/gpu.BFloat16]	26-29 32 35-38 49 52 63-66 68-69 71 74
-kernel	main.projectGatedArgs[github.com/weft-gpu/weft/gpu.Float16]	26-29 32 35-38 49 52 63-66 68-69 71 74
-kernel	main.projectHeadsArgs[float32]	26-29 35-38 40-41 50 52 55 62-66 68-71 74
-kernel	main.projectHeadsArgs[github.com/weft-gpu/weft/gpu.BFloat16]	26-29 35-38 40-41 50 52 55 62-66 68-71 74
-kernel	main.projectHeadsArgs[github.com/weft-gpu/weft/gpu.Float16]	26-29 35-38 40-41 50 52 55 62-66 68-71 74
-kernel	main.projectLogitsArgs[float32]	26-29 35-38 51-52 63-66 68-69 71 74
-kernel	main.projectLogitsArgs[github.com/weft-gpu/weft/gpu.BFloat16]	26-29 35-38 51-52 63-66 68-69 71 74
-kernel	main.projectLogitsArgs[github.com/weft-gpu/weft/gpu.Float16]	26-29 35-38 51-52 63-66 68-69 71 74
+kernel	main.drawArgs	42 66 80-83 87
+kernel	main.attendAllArgs[github.com/weft-gpu/weft/gpu.BFloat16]	29 46 52 58 68-73 76 80-81 84-85
+kernel	main.attendAllArgs[github.com/weft-gpu/weft/gpu.Float16]	29 46 52 58 68-73 76 80-81 84-85
+kernel	main.attendArgs[float32]	28 30-37 39-41 52 55 76-77 80-85
+kernel	main.attendArgs[github.com/weft-gpu/weft/gpu.BFloat16]	28 30-37 39-41 52 55 76-77 80-85
+kernel	main.attendArgs[github.com/weft-gpu/weft/gpu.Float16]	28 30-37 39-41 52 55 76-77 80-85
+kernel	main.embedArgs[float32]	43 76 80-82
+kernel	main.embedArgs[github.com/weft-gpu/weft/gpu.BFloat16]	43 76 80-82
+kernel	main.embedArgs[github.com/weft-gpu/weft/gpu.Float16]	43 76 80-82
+kernel	main.gateAllArgs[github.com/weft-gpu/weft/gpu.BFloat16]	44-45 65 80
+kernel	main.gateAllArgs[github.com/weft-gpu/weft/gpu.Float16]	44-45 65 80
+kernel	main.multiplyArgs[github.com/weft-gpu/weft/gpu.BFloat16]	54 68 70-72 78 80-81
+kernel	main.multiplyArgs[github.com/weft-gpu/weft/gpu.Float16]	54 68 70-72 78 80-81
+kernel	main.normalizeArgs[github.com/weft-gpu/weft/gpu.BFloat16]	0-26 48 50 56 65 76 80 83
+kernel	main.normalizeArgs[github.com/weft-gpu/weft/gpu.Float16]	0-26 48 50 56 65 76 80 83
+kernel	main.placeHeadsArgs[github.com/weft-gpu/weft/gpu.BFloat16]	52-53 57 65 67 74 76 80-81
+kernel	main.placeHeadsArgs[github.com/weft-gpu/weft/gpu.Float16]	52-53 57 65 67 74 76 80-81
+kernel	main.projectAttendedArgs[float32]	27 31 33-35 37-41 48-51 59 64 75-81 83-84
+kernel	main.projectAttendedArgs[github.com/weft-gpu/weft/gpu.BFloat16]	27 31 33-35 37-41 48-51 59 64 75-81 83-84
+kernel	main.projectAttendedArgs[github.com/weft-gpu/weft/gpu.Float16]	27 31 33-35 37-41 48-51 59 64 75-81 83-84
+kernel	main.projectDownArgs[float32]	27 38-41 47-50 60 64 75-81 83
+kernel	main.projectDownArgs[github.com/weft-gpu/weft/gpu.BFloat16]	27 38-41 47-50 60 64 75-81 83
+kernel	main.projectDownArgs[github.com/weft-gpu/weft/gpu.Float16]	27 38-41 47-50 60 64 75-81 83
+kernel	main.projectGatedArgs[float32]	38-41 44 47-50 61 64 75-78 80-81 83 86
+kernel	main.projectGatedArgs[github.com/weft-gpu/weft/gpu.BFloat16]	38-41 44 47-50 61 64 75-78 80-81 83 86
+kernel	main.projectGatedArgs[github.com/weft-gpu/weft/gpu.Float16]	38-41 44 47-50 61 64 75-78 80-81 83 86
+kernel	main.projectHeadsArgs[float32]	38-41 47-50 52-53 62 64 67 74-78 80-83 86
+kernel	main.projectHeadsArgs[github.com/weft-gpu/weft/gpu.BFloat16]	38-41 47-50 52-53 62 64 67 74-78 80-83 86
+kernel	main.projectHeadsArgs[github.com/weft-gpu/weft/gpu.Float16]	38-41 47-50 52-53 62 64 67 74-78 80-83 86
+kernel	main.projectLogitsArgs[float32]	38-41 47-50 63-64 75-78 80-81 83 86
+kernel	main.projectLogitsArgs[github.com/weft-gpu/weft/gpu.BFloat16]	38-41 47-50 63-64 75-78 80-81 83 86
+kernel	main.projectLogitsArgs[github.com/weft-gpu/weft/gpu.Float16]	38-41 47-50 63-64 75-78 80-81 83 86
 `)

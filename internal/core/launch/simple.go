@@ -10,7 +10,7 @@ import (
 )
 
 // simpleParams are those of a Go kernel that takes only a few slices, and numbers of 4 or 8 bytes, as
-// most do. Sorted by kind, they are packed in a third of the instructions that take needs.
+// most do. Sorted by kind, they are packed in under half the instructions that take needs.
 type simpleParams struct {
 	ok           bool
 	words, wides []place
