@@ -170,7 +170,7 @@ var weftKernel_attend64 = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Offset: 640, Param: 3, ElemBytes: 2, Rows: 128, Bytes: 128},
 		}, EngineSharedBytes: 74752, Made: 336},
 		Uses:  cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText1, "ii"}, {weftText0, weftLine1, 0, weftText2, "ii"}, {weftText0, weftLine2, 0, weftText1, "ii"}, {weftText0, weftLine2, 0, weftText2, "ii"}, {weftText0, weftLine3, 0, weftText3, ""}, {weftText0, weftLine4, 0, weftText3, ""}, {weftText0, weftLine5, 0, weftText1, "ii"}, {weftText0, weftLine5, 0, weftText2, "ii"}},
+		Sites: weftList1,
 	},
 	PTX:    cudaimpl.WithLinker(weftPTX(0)),
 	Origin: weftOrigin(0),
@@ -195,7 +195,7 @@ var weftKernel_attend128 = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Offset: 640, Param: 3, ElemBytes: 2, Rows: 128, Bytes: 128},
 		}, EngineSharedBytes: 230400, Made: 336},
 		Uses:  cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}, {weftText0, weftLine3, 0, weftText3, ""}, {weftText0, weftLine4, 0, weftText3, ""}, {weftText0, weftLine5, 0, weftText1, "ii"}, {weftText0, weftLine5, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText1, "ii"}, {weftText0, weftLine1, 0, weftText2, "ii"}, {weftText0, weftLine2, 0, weftText1, "ii"}, {weftText0, weftLine2, 0, weftText2, "ii"}},
+		Sites: weftList1,
 	},
 	PTX:    cudaimpl.WithLinker(weftPTX(1)),
 	Origin: weftOrigin(1),
@@ -210,20 +210,21 @@ var weftKernel_multiply = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Entry: "weft_multiply_hopper"},
 			{Entry: "weft_multiply"},
 		},
-		Steps: weftList1,
+		Steps: weftList2,
 		Reciprocals: []cudaimpl.Reciprocal{
-			{Step: 6, Offset: 640},
+			{Step: 6, Offset: 768},
 		},
 		Block:      [3]int{256, 1, 1},
-		Params:     weftList2,
-		ParamBytes: 648,
+		Params:     weftList3,
+		ParamBytes: 776,
 		Tiles: cudaimpl.Tiles{SharedBytes: 99328, Maps: []cudaimpl.TensorMap{
 			{Offset: 256, Param: 1, ElemBytes: 2, Rows: 128, Bytes: 128},
 			{Offset: 384, Param: 2, ElemBytes: 2, Rows: 64, Bytes: 128},
-			{Offset: 512, ElemBytes: 2, Rows: 16, Bytes: 128, Store: true},
+			{Offset: 512, Param: 2, ElemBytes: 2, Rows: 32, Bytes: 128, ForPair: true},
+			{Offset: 640, ElemBytes: 2, Rows: 16, Bytes: 128, Store: true},
 		}, EngineSharedBytes: 230400, Made: 216},
 		Uses:  cudaimpl.Barriers,
-		Sites: weftList3,
+		Sites: weftList4,
 	},
 	PTX:    weftPTX(2),
 	Origin: weftOrigin(2),
@@ -238,9 +239,9 @@ var weftKernel_layer = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Entry: "weft_layer_hopper"},
 			{Entry: "weft_layer"},
 		},
-		Steps: weftList1,
+		Steps: weftList2,
 		Reciprocals: []cudaimpl.Reciprocal{
-			{Step: 6, Offset: 704},
+			{Step: 6, Offset: 832},
 		},
 		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
@@ -249,14 +250,15 @@ var weftKernel_layer = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "b", Kind: cudaimpl.SliceParam, Offset: 160, Size: 56, Reads: true, Extents: "start dim0 dim1 stride0 stride1"},
 			{Name: "bias", Kind: cudaimpl.SliceParam, Offset: 216, Size: 40, Reads: true, Extents: "start dim0 stride0"},
 		},
-		ParamBytes: 712,
+		ParamBytes: 840,
 		Tiles: cudaimpl.Tiles{SharedBytes: 99328, Maps: []cudaimpl.TensorMap{
 			{Offset: 320, Param: 1, ElemBytes: 2, Rows: 128, Bytes: 128},
 			{Offset: 448, Param: 2, ElemBytes: 2, Rows: 64, Bytes: 128},
-			{Offset: 576, ElemBytes: 2, Rows: 16, Bytes: 128, Store: true},
+			{Offset: 576, Param: 2, ElemBytes: 2, Rows: 32, Bytes: 128, ForPair: true},
+			{Offset: 704, ElemBytes: 2, Rows: 16, Bytes: 128, Store: true},
 		}, EngineSharedBytes: 230400, Made: 256},
 		Uses:  cudaimpl.Barriers,
-		Sites: weftList3,
+		Sites: weftList4,
 	},
 	PTX:    weftPTX(3),
 	Origin: weftOrigin(3),
@@ -271,17 +273,18 @@ var weftKernel_multiplyBytes = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Entry: "weft_multiplyBytes_hopper"},
 			{Entry: "weft_multiplyBytes"},
 		},
-		Steps: weftList1,
+		Steps: weftList2,
 		Reciprocals: []cudaimpl.Reciprocal{
-			{Step: 6, Offset: 640},
+			{Step: 6, Offset: 768},
 		},
 		Block:      [3]int{256, 1, 1},
-		Params:     weftList2,
-		ParamBytes: 648,
+		Params:     weftList3,
+		ParamBytes: 776,
 		Tiles: cudaimpl.Tiles{SharedBytes: 99328, Maps: []cudaimpl.TensorMap{
 			{Offset: 256, Param: 1, ElemBytes: 1, Rows: 128, Bytes: 128},
 			{Offset: 384, Param: 2, ElemBytes: 1, Rows: 256, Bytes: 128},
-			{Offset: 512, ElemBytes: 2, Rows: 16, Bytes: 128, Store: true},
+			{Offset: 512, Param: 2, ElemBytes: 1, Rows: 128, Bytes: 128, ForPair: true},
+			{Offset: 640, ElemBytes: 2, Rows: 16, Bytes: 128, Store: true},
 		}, EngineSharedBytes: 230400, Made: 216},
 		Uses:  cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{{weftText4, weftLine8, 0, weftText3, ""}},
@@ -304,7 +307,7 @@ func _(p *gpu.Float8E4M3) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "0c4209ce62b74fef",
+var weftPTX = cudaimpl.Bundle(weftBundle, "b6e49eabc6d54207",
 	"github.com/weft-gpu/weft/bench/tensorcores/attention.go: 17 1 1 4 1 1 1 1 5 1 1 1 1 1 6 1 1 1 1 2 1 4 3",
 	"github.com/weft-gpu/weft/bench/tensorcores/product.go: 14 1 2 1 7 1 8 1 2 1 10 1 1 2 1 2",
 )
@@ -316,15 +319,17 @@ var weftList0 = []cudaimpl.Param{
 	{Name: "v", Kind: cudaimpl.SliceParam, Offset: 264, Size: 72, Reads: true, Extents: "start dim0 dim1 dim2 stride0 stride1 stride2"},
 }
 
-var weftList1 = []cudaimpl.Step{{1, 80, 8}, {0, 255, 0}, {6, 0, 1}, {0, 256, 0}, {9, 2, 3}, {0, 1, 0}, {11, 4, 5}}
+var weftList1 = []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText1, "ii"}, {weftText0, weftLine1, 0, weftText2, "ii"}, {weftText0, weftLine2, 0, weftText1, "ii"}, {weftText0, weftLine2, 0, weftText2, "ii"}, {weftText0, weftLine3, 0, weftText3, ""}, {weftText0, weftLine4, 0, weftText3, ""}, {weftText0, weftLine5, 0, weftText1, "ii"}, {weftText0, weftLine5, 0, weftText2, "ii"}}
 
-var weftList2 = []cudaimpl.Param{
+var weftList2 = []cudaimpl.Step{{1, 80, 8}, {0, 255, 0}, {6, 0, 1}, {0, 256, 0}, {9, 2, 3}, {0, 1, 0}, {11, 4, 5}}
+
+var weftList3 = []cudaimpl.Param{
 	{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 56, Writes: true, Extents: "start dim0 dim1 stride0 stride1"},
 	{Name: "a", Kind: cudaimpl.SliceParam, Offset: 104, Size: 56, Reads: true, Extents: "start dim0 dim1 stride0 stride1"},
 	{Name: "b", Kind: cudaimpl.SliceParam, Offset: 160, Size: 56, Reads: true, Extents: "start dim0 dim1 stride0 stride1"},
 }
 
-var weftList3 = []cudaimpl.Site{{weftText4, weftLine6, 0, weftText3, ""}, {weftText4, weftLine7, 0, weftText5, ""}}
+var weftList4 = []cudaimpl.Site{{weftText4, weftLine6, 0, weftText3, ""}, {weftText4, weftLine7, 0, weftText5, ""}}
 
 const (
 	weftText0 = "github.com/weft-gpu/weft/bench/tensorcores/attention.go"

@@ -467,7 +467,7 @@ var weftCode1 = &cudaimpl.Code{
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Offset: 896},
 		},
-		CallRegisters: 240,
+		CallRegisters: 208,
 		Block:         [3]int{256, 1, 1},
 		Params:        weftList0,
 		ParamBytes:    904,
@@ -495,7 +495,7 @@ var weftCode2 = &cudaimpl.Code{
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Offset: 896},
 		},
-		CallRegisters: 240,
+		CallRegisters: 208,
 		Block:         [3]int{256, 1, 1},
 		Params:        weftList0,
 		ParamBytes:    904,
@@ -701,11 +701,11 @@ var weftCode11 = &cudaimpl.Code{
 		},
 		Steps: weftList17,
 		Reciprocals: []cudaimpl.Reciprocal{
-			{Step: 6, Offset: 576},
+			{Step: 6, Offset: 704},
 		},
 		Block:      [3]int{256, 1, 1},
 		Params:     weftList18,
-		ParamBytes: 584,
+		ParamBytes: 712,
 		Tiles:      cudaimpl.Tiles{SharedBytes: 99328, Maps: weftList19, EngineSharedBytes: 132096, Made: 260},
 		Uses:       cudaimpl.Barriers,
 		Sites:      []cudaimpl.Site{{weftText3, weftLine20, 0, weftText4, ""}},
@@ -728,11 +728,11 @@ var weftCode12 = &cudaimpl.Code{
 		},
 		Steps: weftList17,
 		Reciprocals: []cudaimpl.Reciprocal{
-			{Step: 6, Offset: 576},
+			{Step: 6, Offset: 704},
 		},
 		Block:      [3]int{256, 1, 1},
 		Params:     weftList18,
-		ParamBytes: 584,
+		ParamBytes: 712,
 		Tiles:      cudaimpl.Tiles{SharedBytes: 99328, Maps: weftList19, EngineSharedBytes: 132096, Made: 260},
 		Uses:       cudaimpl.Barriers,
 		Sites:      []cudaimpl.Site{{weftText3, weftLine20, 0, weftText4, ""}},
@@ -1317,7 +1317,7 @@ func _(p *linear[float32]) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "c4d64e10e7182899",
+var weftPTX = cudaimpl.Bundle(weftBundle, "91e98eca910ab975",
 	"github.com/weft-gpu/weft/algo/block.go: 27 14 1 1 2 8 23 1 2 1 5",
 	"github.com/weft-gpu/weft/algo/op.go: 34",
 	"github.com/weft-gpu/weft/examples/llama/attend.go: 30 8 2 5 1 5 1 6 2 2 2 11 1 1 3 1 3 4 1 2 2 5 6 2 3 6 1 4 1 2 1",
@@ -1408,6 +1408,7 @@ var weftList18 = []cudaimpl.Param{
 var weftList19 = []cudaimpl.TensorMap{
 	{Offset: 320, Param: 1, ElemBytes: 2, Rows: 128, Bytes: 128},
 	{Offset: 448, Param: 2, ElemBytes: 2, Rows: 128, Bytes: 128},
+	{Offset: 576, Param: 2, ElemBytes: 2, Rows: 64, Bytes: 128, ForPair: true},
 }
 
 var weftList20 = []cudaimpl.Param{

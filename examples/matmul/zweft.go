@@ -52,7 +52,7 @@ var weftKernel_multiply = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		Steps: []cudaimpl.Step{{1, 80, 8}, {0, 255, 0}, {6, 0, 1}, {0, 256, 0}, {9, 2, 3}, {0, 1, 0}, {11, 4, 5}},
 		Reciprocals: []cudaimpl.Reciprocal{
-			{Step: 6, Offset: 640},
+			{Step: 6, Offset: 768},
 		},
 		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
@@ -60,11 +60,12 @@ var weftKernel_multiply = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 104, Size: 56, Reads: true, Extents: "start dim0 dim1 stride0 stride1"},
 			{Name: "b", Kind: cudaimpl.SliceParam, Offset: 160, Size: 56, Reads: true, Extents: "start dim0 dim1 stride0 stride1"},
 		},
-		ParamBytes: 648,
+		ParamBytes: 776,
 		Tiles: cudaimpl.Tiles{SharedBytes: 99328, Maps: []cudaimpl.TensorMap{
 			{Offset: 256, Param: 1, ElemBytes: 2, Rows: 128, Bytes: 128},
 			{Offset: 384, Param: 2, ElemBytes: 2, Rows: 64, Bytes: 128},
-			{Offset: 512, ElemBytes: 2, Rows: 16, Bytes: 128, Store: true},
+			{Offset: 512, Param: 2, ElemBytes: 2, Rows: 32, Bytes: 128, ForPair: true},
+			{Offset: 640, ElemBytes: 2, Rows: 16, Bytes: 128, Store: true},
 		}, EngineSharedBytes: 230400, Made: 216},
 		Uses:  cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, ""}, {weftText0, weftLine1, 0, weftText2, ""}},
@@ -83,7 +84,7 @@ func _(p *gpu.BFloat16) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "ad9c388d9d987a0b",
+var weftPTX = cudaimpl.Bundle(weftBundle, "56f719a3f0c5cc55",
 	"github.com/weft-gpu/weft/examples/matmul/kernel.go: 15 1 1 1 2 1 2",
 )
 

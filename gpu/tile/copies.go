@@ -5,24 +5,39 @@ package tile
 
 // copier has what a thread needs for its share of the next region.
 type copier[T Element] struct {
-	// inside counts the regions from there on that are aligned and need no mask.
-	inside int32
-	// from is the thread's first piece, and to its place in a stage.
-	from *T
-	to   uint32
+	// inPieces says that the regions are copied in the background, but for pieces that the tensor's last column cuts.
+	// plain counts the first regions, which have none of those.
+	inPieces bool
+	plain    int
+	// coming counts the regions that have yet to be copied so.
+	coming int32
+	// from is the thread's first piece, at row and col of the tensor, and to is its place in a stage.
+	from     *T
+	row, col int32
+	to       uint32
+	// askew says that rows start in the middle of sectors, each of which would be fetched twice but for the L1 cache.
+	askew bool
 }
 
+// maxCoordinate keeps the places of pieces within 32 bits.
+const maxCoordinate = 1 << 29
+
 func (s *Stream[T]) startCopies() {
-	r := &s.first
-	row, byte, _, _ := r.share()
+	r, size := &s.first, sizeOf[T]()
+	row, byte := r.ownPiece()
 	own, _ := s.stage(0).split(row, byte, 0, 0)
-	s.copier = copier[T]{from: advance(addressOf(r.m.elems), r.m.start+(r.top+row)*r.m.down+r.left+byte/sizeOf[T]()), to: keep(own)}
-	if both(r.isInside(), r.isAligned(piece)) {
-		room, step := r.m.cols-r.left, r.cols
-		if s.down > 0 {
-			room, step = r.m.rows-r.top, r.rows
+	s.copier = copier[T]{
+		from: advance(addressOf(r.m.elems), r.m.start+(r.top+row)*r.m.down+r.left+byte/size),
+		row:  int32(r.top + row), col: int32(r.left + byte/size), to: keep(own),
+	}
+	s.askew = !r.isAligned(2 * piece)
+	s.inPieces = both(r.isAligned(piece), both(s.count < maxCoordinate/maxSide,
+		uint(r.top+maxCoordinate)|uint(r.left+maxCoordinate) < 2*maxCoordinate))
+	if s.inPieces {
+		s.plain, s.coming = s.count, int32(s.count)
+		if before := r.m.cols - r.left; r.m.cols*size%piece != 0 && before > 0 && (s.across > 0 || before < r.cols) {
+			s.plain = min(s.count, int(uint(before)/uint(r.cols)))
 		}
-		s.inside = int32(min(s.count, int(uint(room)/uint(step)), 1<<30))
 	}
 	if s.stages == 1 {
 		return
@@ -31,7 +46,7 @@ func (s *Stream[T]) startCopies() {
 	r.t.Sync()
 	s.ring.next = 0
 	for i := 0; rolled(i < s.stages-1); i++ {
-		s.copy(i, uint32(i), false)
+		s.copyPieces(uint32(i))
 	}
 	// A wait counts the groups that follow its own. Empty ones make that as many in the first steps as in later ones, with up to three streams.
 	for i := range s.stages - 1 + 2*(s.stages-2) {
@@ -39,13 +54,21 @@ func (s *Stream[T]) startCopies() {
 	}
 }
 
+// nextByCopies has no branch after its barrier, so that the compiler can move the copies into the next product.
 func (s *Stream[T]) nextByCopies() panels {
 	t, stage := s.first.t, s.stage(s.ring.next)
+	if s.stages == 1 {
+		t.Sync()
+	}
+	if seldom(s.taken >= s.plain) {
+		s.checkEnd()
+		s.copyRest(stage)
+	}
 	if s.stages > 1 {
 		awaitCopies(s.site, s.stages-2)
+		changeStage()
 	}
-	t.Sync()
-	s.copy(s.taken+s.stages-1, s.after(s.stages-1), true)
+	s.copyPieces(s.after(s.stages - 1))
 	if commitCopies(s.site); s.stages == 1 {
 		awaitCopies(s.site, 0)
 		t.Sync()
@@ -54,60 +77,57 @@ func (s *Stream[T]) nextByCopies() panels {
 	return stage
 }
 
-// copy starts the thread's share of region i, if there is one.
-func (s *Stream[T]) copy(i int, stage uint32, forNext bool) {
-	r, to := s.region(i), s.stage(stage)
-	if s.inside == 0 {
-		if forNext {
-			s.checkEnd()
-		}
-		switch {
-		case i >= s.count:
-		case both(r.top|r.left >= 0, r.isAligned(piece)):
-			s.copyPieces(&r, to, true, true)
-		default:
-			r.copyAny(to)
-		}
-	}
-	// With no branch around these, the compiler can move them into the next product.
-	s.copyPieces(&r, to, s.inside > 0, false)
-	s.inside, s.from = max(s.inside-1, 0), advance(s.from, s.down*r.m.down+s.across)
+// maxSpan is how much of a row the threads copy at once: a piece for each lane of a warp.
+const maxSpan = 32 * piece
+
+// share returns the rows and bytes that the block copies at once.
+func (r *Region[T]) share() (rows, bytes int) {
+	all := r.cols * sizeOf[T]()
+	span := min(all&-all, maxSpan)
+	return r.t.BlockSize().X / (span / piece), span
 }
 
-// share returns the thread's first piece, and the rows and bytes that the block copies at once.
-func (r *Region[T]) share() (row, byte, rows, bytes int) {
-	rank, width := r.t.Local().X, panelWidth(r.cols*sizeOf[T]())
-	return rank / (width / piece), rank % (width / piece) * piece, r.t.BlockSize().X / (width / piece), width
+// ownPiece returns the place of the thread's first.
+func (r *Region[T]) ownPiece() (row, byte int) {
+	_, span := r.share()
+	rank := r.t.Local().X
+	return rank / (span / piece), rank % (span / piece) * piece
 }
 
-// copyPieces copies an aligned region, if ok. If masked is set, that may pass the tensor's last row or column.
-func (c *copier[T]) copyPieces(r *Region[T], to panels, ok, masked bool) {
-	row, byte, atOnce, span := r.share()
-	size := sizeOf[T]()
-	rows := int32(min(max(r.m.rows-r.top, 0), r.rows)) - int32(row)
-	bytes := int32(min(max(r.m.cols-r.left, 0), r.cols)*size) - int32(byte)
+// copyPieces starts the thread's share of the next region. What lies outside the tensor becomes zero.
+func (s *Stream[T]) copyPieces(stage uint32) {
+	r, to, size := &s.first, s.stage(stage), sizeOf[T]()
+	atOnce, span := r.share()
+	row, byte := r.ownPiece()
+	rows, cols, from := uint32(min(r.m.rows, 2*maxCoordinate)), uint32(min(r.m.cols, 2*maxCoordinate)), s.from
 	for down := 0; down < r.rows; down += atOnce {
 		for across := 0; across < r.cols*size; across += span {
-			n, dst := uint32(piece), to.address+c.to+uint32(to.offset(down, across))
-			if masked {
-				n = choose(int32(down) < rows, uint32(min(max(bytes-int32(across), 0), piece)), 0)
-			}
+			col, dst := uint32(s.col+int32(across/size)), to.address+s.to+uint32(to.offset(down, across))
 			if down%8 != 0 {
 				dst = to.at(row, byte, down, across)
 			}
-			startCopy(both(ok, !both(down+atOnce > r.rows, row >= r.rows-down)), dst, advance(advance(c.from, down*r.m.down), across/size), n)
+			ok := both(both(s.coming > 0, !both(col < cols, col+uint32(piece/size) > cols)), !both(down+atOnce > r.rows, row >= r.rows-down))
+			zeros := uint32(s.row+int32(down)) >= choose(col < cols, rows, 0)
+			startCopy(both(ok, !s.askew), dst, advance(from, across/size), zeros, false)
+			startCopy(both(ok, s.askew), dst, advance(from, across/size), zeros, true)
 		}
+		from = advance(from, atOnce*r.m.down)
 	}
+	s.from, s.coming = advance(s.from, s.down*r.m.down+s.across), max(s.coming-1, 0)
+	s.row, s.col = s.row+int32(s.down), s.col+int32(s.across)
 }
 
-// copyAny takes any strides, an element at a time.
-func (r *Region[T]) copyAny(to panels) {
-	size := sizeOf[T]()
-	perRow := uint32(r.cols * size / piece)
-	for i := uint32(r.t.Local().X); rolled(i < uint32(r.rows)*perRow); i += uint32(r.t.BlockSize().X) {
-		// Neighboring threads take neighboring elements of a transposed tensor too.
-		turned := r.m.down == 1
-		row, byte := int(choose(turned, i%uint32(r.rows), i/perRow)), int(choose(turned, i/uint32(r.rows), i%perRow)*piece)
+// copyRest copies what copyPieces leaves of the region that is taken next. It takes any strides, an element at a time.
+func (s *Stream[T]) copyRest(to panels) {
+	r, size := s.region(s.taken), sizeOf[T]()
+	first, pieces := 0, uint32(r.rows*r.cols*size/piece)
+	if before := r.m.cols - r.left; s.inPieces {
+		first, pieces = before*size&^(piece-1), choose(uint(before) < uint(r.cols), uint32(r.rows), 0)
+	}
+	// Neighboring threads take neighboring elements of a transposed tensor too.
+	perRow, turned := uint32(r.cols*size/piece), !both(!s.inPieces, r.m.down != 1)
+	for i := uint32(r.t.Local().X); rolled(i < pieces); i += uint32(r.t.BlockSize().X) {
+		row, byte := int(choose(turned, i%uint32(r.rows), i/perRow)), first+int(choose(turned, i/uint32(r.rows), i%perRow)*piece)
 		dst, src := to.at(row, byte, 0, 0), advance(addressOf(r.m.elems), r.index(row, byte/size))
 		elems := make([]T, piece/size)
 		for e := range elems {

@@ -25,10 +25,10 @@ func (s *Stream[T]) startEngine() {
 		s.take(false)
 	}
 	s.first.t.Sync()
-	n := min(s.stages, s.count)
-	if s.ring.pending = uint32(n); warpIndex() == 0 && isElected() {
+	n, shared := min(s.stages, s.count), s.isShared()
+	if s.ring.pending = uint32(n); warpIndex() == 0 {
 		for i := 0; rolled(i < n); i++ {
-			s.fetch(s.after(i), i)
+			s.fetch(s.after(i), i, shared)
 		}
 	}
 	// If the lanes met only after a branch of the caller's, all that it sets would seem to differ between them.
@@ -40,10 +40,11 @@ func (s *Stream[T]) nextByEngine() panels {
 	lag := retire(s.site)
 	i, free := s.taken-lag+s.stages, s.after(s.stages-lag)
 	more := both(s.taken >= lag, i < s.count)
+	shared := s.isShared()
 	convene()
 	filled := isFilled(s.slots, s.ring.next, s.ring.parity)
 	if releaseSlot(more, s.slots, free, uint32(s.first.t.BlockSize().X/gpu.WarpSize)) {
-		s.fetch(free, i)
+		s.fetch(free, i, shared)
 	}
 	s.ring.pending += choose(more, 1, 0)
 	return s.take(filled)
@@ -58,12 +59,22 @@ func (s *Stream[T]) take(filled bool) panels {
 	return s.stage(i)
 }
 
-// fetch has region i brought to a stage, a panel at a time.
-func (s *Stream[T]) fetch(stage uint32, i int) {
+// fetch is for a whole warp. It has region i brought to a stage, a panel at a time.
+func (s *Stream[T]) fetch(stage uint32, i int, shared bool) {
 	r, to, size := s.region(i), s.stage(stage), sizeOf[T]()
-	barrier := expectInSlot(s.slots, stage, s.ring.parity^choose(stage < s.ring.next, 1, 0), uint32(r.rows*r.cols*size))
-	for byte := 0; byte < r.cols*size; byte += to.width {
-		loadBox(to.address+uint32(to.offset(0, byte)), barrier, s.offset, coordinate(r.left)+int32(byte/size), coordinate(r.top), plane(&r.m, s.tensorMap))
+	parity := s.ring.parity ^ choose(stage < s.ring.next, 1, 0)
+	barrier := expectInSlot(s.slots, stage, parity, uint32(r.rows*r.cols*size))
+	col, row, plane := coordinate(r.left), coordinate(r.top), plane(&r.m, s.tensorMap)
+	if shared && *pairing() && meetPartner(s.slots, stage, parity) {
+		if own := r.t.Block().X & 1 * r.rows / 2; isElected() {
+			for byte := 0; byte < r.cols*size; byte += to.width {
+				loadBoxForPair(to.address+uint32(own*to.width+to.offset(0, byte)), barrier, s.halves, col+int32(byte/size), row+int32(own), plane)
+			}
+		}
+	} else if isElected() {
+		for byte := 0; byte < r.cols*size; byte += to.width {
+			loadBox(to.address+uint32(to.offset(0, byte)), barrier, s.offset, col+int32(byte/size), row, plane)
+		}
 	}
 }
 

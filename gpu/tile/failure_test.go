@@ -12,7 +12,7 @@ import (
 	. "github.com/weft-gpu/weft/internal/testing/checktest"
 )
 
-// A mishap is what the kernel troubled does in its third step. With the first few, the threads from lo up to hi panic.
+// A mishap is what the kernel troubled does in its third step. With the first few, the threads from lo up to hi of each two blocks panic.
 type mishap int
 
 const (
@@ -27,41 +27,44 @@ const (
 
 const troubledSteps = 8
 
-// troubled sets c to the product of the last 64 rows of a and the first 16 of b, transposed, so many times over.
+// troubled sets c to the product of a and the transpose of b, so many times over. On Hopper, pairs of blocks share b.
 //
 //weft:kernel block=256
 func troubled(t gpu.Thread, c gpu.Tensor2[float32], a, b gpu.Tensor2[gpu.BFloat16], rounds int, what mishap, lo, hi int) {
 	fail := func(when mishap) {
-		if i := t.Local().X; what == when && lo <= i && i < hi {
+		if i := t.Block().X%2*256 + t.Local().X; what == when && lo <= i && i < hi {
 			panic("as planned")
 		}
 	}
-	sum, left, extra := tile.Zeros[float32](t, 128, 16), 0, 0
+	left, extra := 0, 0
 	switch what {
 	case passesTheEnd:
 		extra = 1
 	case startsUnaligned:
 		left = 4
 	}
-	for range rounds {
-		as, bs := tile.At(t, a, 0, left, 128, 16).Across(troubledSteps), tile.At(t, b, 0, 0, 16, 16).Across(troubledSteps)
-		for step := range troubledSteps + extra {
-			if step == 2 && what == leavesTheLoop {
-				break
-			}
-			if step == 2 {
-				fail(panicsBeforeFetching)
-			}
-			x, y := as.Next(), bs.Next()
-			if what == keepsAFactor {
-				bs.Next()
-			}
-			if sum = tile.MultiplyAdd(x, y.T(), sum); step == 2 {
-				fail(panicsWhileMultiplying)
+	for top := range tile.Cover(t, c.Dim(0), 16, 128, 16) {
+		sum := tile.Zeros[float32](t, 128, 16)
+		for range rounds {
+			as, bs := tile.At(t, a, top, left, 128, 16).Across(troubledSteps), tile.At(t, b, 0, 0, 16, 16).Across(troubledSteps)
+			for step := range troubledSteps + extra {
+				if step == 2 && what == leavesTheLoop {
+					break
+				}
+				if step == 2 {
+					fail(panicsBeforeFetching)
+				}
+				x, y := as.Next(), bs.Next()
+				if what == keepsAFactor {
+					bs.Next()
+				}
+				if sum = tile.MultiplyAdd(x, y.T(), sum); step == 2 {
+					fail(panicsWhileMultiplying)
+				}
 			}
 		}
+		tile.At(t, c, top, 0, 128, 16).Store(sum)
 	}
-	tile.At(t, c, 0, 0, 128, 16).Store(sum)
 }
 
 type trouble struct {
@@ -69,13 +72,14 @@ type trouble struct {
 	a, b *matrix[gpu.BFloat16]
 }
 
-func newTrouble(t *testing.T, s *cuda.Stream) trouble {
+func newTrouble(t *testing.T, s *cuda.Stream, blocks int) trouble {
 	const terms = 16 * troubledSteps
-	return trouble{newMatrix[float32](t, s, dense, 1, 128, 16), newMatrix[gpu.BFloat16](t, s, dense, 1, 128, terms), newMatrix[gpu.BFloat16](t, s, dense, 1, 16, terms)}
+	rows := 128 * blocks
+	return trouble{newMatrix[float32](t, s, dense, 1, rows, 16), newMatrix[gpu.BFloat16](t, s, dense, 1, rows, terms), newMatrix[gpu.BFloat16](t, s, askew, 1, 16, terms)}
 }
 
-func (p trouble) launch(s *cuda.Stream, blocks, rounds int, what mishap, lo, hi int) error {
-	return launchTroubled(s, cuda.Threads(blocks*256), p.c.first(), p.a.first(), p.b.first(), rounds, what, lo, hi)
+func (p trouble) launch(s *cuda.Stream, rounds int, what mishap, lo, hi int) error {
+	return launchTroubled(s, cuda.Threads(p.c.Dim(1)/128*256), p.c.first(), p.a.first(), p.b.first(), rounds, what, lo, hi)
 }
 
 func (p trouble) check(rounds, terms int) {
@@ -91,18 +95,21 @@ func (p trouble) check(rounds, terms int) {
 // stillWorks follows a launch that has failed.
 func stillWorks(t *testing.T, s *cuda.Stream) {
 	t.Helper()
-	p := newTrouble(t, s)
-	OK(t, p.launch(s, 1, 1, none, 0, 0))
+	p := newTrouble(t, s, 2)
+	OK(t, p.launch(s, 1, none, 0, 0))
 	p.check(1, 16*troubledSteps)
 }
 
 func TestAPanicHangsNothing(t *testing.T) {
 	onEachPath(t, func(t *testing.T, s *cuda.Stream) {
-		blocks := map[bool]int{false: 1, true: 2000}[isGPU(s)]
-		for _, what := range []mishap{panicsBeforeFetching, panicsWhileMultiplying} {
-			for _, threads := range [][2]int{{0, 1}, {255, 256}, {32, 64}, {128, 256}, {0, 256}} {
-				OK(t, newTrouble(t, s).launch(s, blocks, 2, what, threads[0], threads[1]))
-				Panics(t, s.Sync(), "failure_test.go", "as planned")
+		counts := map[bool][]int{false: {2}, true: {2, 3, 600}}[isGPU(s)]
+		for _, blocks := range counts {
+			p := newTrouble(t, s, blocks)
+			for _, what := range []mishap{panicsBeforeFetching, panicsWhileMultiplying} {
+				for _, threads := range [][2]int{{0, 1}, {511, 512}, {32, 64}, {128, 256}, {256, 512}, {255, 257}, {0, 512}} {
+					OK(t, p.launch(s, 2, what, threads[0], threads[1]))
+					Panics(t, s.Sync(), "failure_test.go", "as planned")
+				}
 			}
 		}
 		stillWorks(t, s)
@@ -116,7 +123,7 @@ func TestMisusingAStreamPanics(t *testing.T) {
 			passesTheEnd:    "tile: the stream has ended",
 			startsUnaligned: "tile: a factor must start at a column that is a multiple of 16 bytes",
 		} {
-			OK(t, newTrouble(t, s).launch(s, 1, 1, what, 0, 0))
+			OK(t, newTrouble(t, s, 2).launch(s, 1, what, 0, 0))
 			Panics(t, s.Sync(), "failure_test.go", message)
 		}
 		stillWorks(t, s)
@@ -125,15 +132,15 @@ func TestMisusingAStreamPanics(t *testing.T) {
 
 func TestAStreamNeedNotBeFinished(t *testing.T) {
 	onEachPath(t, func(t *testing.T, s *cuda.Stream) {
-		p := newTrouble(t, s)
-		OK(t, p.launch(s, 1, 5, leavesTheLoop, 0, 0))
+		p := newTrouble(t, s, 2)
+		OK(t, p.launch(s, 5, leavesTheLoop, 0, 0))
 		p.check(5, 32)
 	})
 }
 
 func TestCancelingEndsALoopOfTiles(t *testing.T) {
 	onEachPath(t, func(t *testing.T, s *cuda.Stream) {
-		OK(t, newTrouble(t, s).launch(s, 1, 1<<29, none, 0, 0))
+		OK(t, newTrouble(t, s, 2).launch(s, 1<<29, none, 0, 0))
 		time.Sleep(20 * time.Millisecond)
 		cause := errors.New("enough")
 		OK(t, s.Cancel(cause))
@@ -144,9 +151,9 @@ func TestCancelingEndsALoopOfTiles(t *testing.T) {
 
 func TestAGraphKeepsEachLaunchsTensors(t *testing.T) {
 	onEachPath(t, func(t *testing.T, s *cuda.Stream) {
-		p, q := newTrouble(t, s), newTrouble(t, s)
+		p, q := newTrouble(t, s, 2), newTrouble(t, s, 2)
 		g := Try(graph.Capture(s.Context(), func(s *cuda.Stream) error {
-			return errors.Join(p.launch(s, 1, 1, none, 0, 0), q.launch(s, 1, 2, none, 0, 0))
+			return errors.Join(p.launch(s, 1, none, 0, 0), q.launch(s, 2, none, 0, 0))
 		})).Must(t)
 		exec := Try(g.Instantiate()).Must(t)
 		stillWorks(t, s)

@@ -48,6 +48,12 @@ func padded(planes, _, cols int) (int, [3]int) {
 	return 48, [3]int{pitch, planes * pitch, 1}
 }
 
+// askew has rows of 16-bit floats that start at odd multiples of 16 bytes, for which Hopper's blocks work in pairs.
+func askew(_, rows, cols int) (int, [3]int) {
+	pitch := cols&^15 + 24
+	return 8, [3]int{rows * pitch, pitch, 1}
+}
+
 func unaligned(_, rows, cols int) (int, [3]int) {
 	return 3, [3]int{rows*(cols|1+2) + 1, cols | 1 + 2, 1}
 }
@@ -180,6 +186,7 @@ type productCase struct {
 func productCases(s *cuda.Stream) []productCase {
 	cases := []productCase{
 		{"ragged", 130, 72, 107, padded, padded, padded},
+		{"in pairs", 130, 40, 300, padded, askew, askew},
 		{"long", 20, 64, 704, dense, dense, dense},
 		{"odd result", 70, 35, 64, unaligned, padded, padded},
 		{"unaligned", 67, 35, 70, unaligned, unaligned, unaligned},
@@ -189,7 +196,8 @@ func productCases(s *cuda.Stream) []productCase {
 		{"no terms", 5, 8, 0, dense, dense, dense},
 	}
 	if isGPU(s) {
-		cases = append(cases, productCase{"large", 1024, 768, 1536, dense, dense, dense}, productCase{"large and ragged", 2500, 1111, 1001, padded, padded, padded})
+		cases = append(cases, productCase{"large", 1024, 768, 1536, dense, dense, dense}, productCase{"large and ragged", 2500, 1111, 1001, padded, padded, padded},
+			productCase{"large in pairs", 1000, 1111, 1001, padded, askew, askew}, productCase{"an odd number of tiles", 2060, 300, 400, dense, padded, askew})
 	}
 	return cases
 }
@@ -221,7 +229,7 @@ func (p productTest[In, Out]) run(t *testing.T) {
 				out := newMatrix[Out](t, s, c.out, 2, c.m, c.n)
 				a, inA := factor(t, c.a, p.turnsA, c.m, c.k)
 				b, inB := factor(t, c.b, p.turnsB, c.k, c.n)
-				OK(t, p.launch(s, cuda.Blocks(gpu.Dim{X: 2 + c.m/100, Y: 2}, gpu.Dim{X: p.block}), out.Tensor, a, b))
+				OK(t, p.launch(s, cuda.Blocks(gpu.Dim{X: 2 + c.m/200*2, Y: 2}, gpu.Dim{X: p.block}), out.Tensor, a, b))
 				out.check(p.slack*float64(c.k), func(plane, row, col int) (sum float64) {
 					for k := range c.k {
 						sum += inA(plane, row, k) * inB(plane, k, col)

@@ -32,6 +32,9 @@ func needWholeRows()        {}
 // rolled marks the test of a loop that is not to be unrolled, as the package's others are.
 func rolled(test bool) bool { return test }
 
+// seldom marks a test whose code is to lie out of the way.
+func seldom(test bool) bool { return test }
+
 // registers stands for a thread's elements, which the compiler then keeps apart.
 type registers[T any] struct{ elems []T }
 
@@ -55,6 +58,9 @@ const gpuOnly = "tile: only a GPU can run this"
 // commitCopies ends a group of a site's copies. awaitCopies waits for all but so many of that site's groups.
 func commitCopies(site int)        { panic(gpuOnly) }
 func awaitCopies(site, except int) { panic(gpuOnly) }
+
+// changeStage is a barrier, unless another comes before the next copy or product.
+func changeStage() { panic(gpuOnly) }
 
 // warpIndex is in a form that the assembler knows to be the same in all lanes.
 func warpIndex() uint32 { panic(gpuOnly) }
@@ -87,8 +93,8 @@ func storeShared(address, word uint32)                      { panic(gpuOnly) }
 func storeSharedPair[T Element](address uint32, lo, hi T)   { panic(gpuOnly) }
 func loadMatrices(address uint32, transposed bool) fragment { panic(gpuOnly) }
 
-// startCopy fills a piece with so many bytes of the source, and then zeros.
-func startCopy[T Element](ok bool, dst uint32, src *T, bytes uint32) { panic(gpuOnly) }
+// startCopy fills a piece from the source, or with zeros. The last argument is a constant, which takes it through the L1 cache.
+func startCopy[T Element](ok bool, dst uint32, src *T, zeros, cached bool) { panic(gpuOnly) }
 
 // multiplyWarp adds a step's product to 16 rows by 8 columns.
 func multiplyWarp[T Element, S any](a fragment, b0, b1 uint32, sum [4]S) [4]S { panic(gpuOnly) }
@@ -123,7 +129,7 @@ func isElected() bool { panic(gpuOnly) }
 func publish() { panic(gpuOnly) }
 
 // loadMap asks for a tensor map whose boxes have so many rows and bytes.
-func loadMap[T Element](m matrix[T], rows, bytes int) tensorMap { panic(gpuOnly) }
+func loadMap[T Element](m matrix[T], rows, bytes int, forPair bool) tensorMap { panic(gpuOnly) }
 
 // storeMap is like it. Whether the map is usable depends on the launch. Each warp gets buffers for some boxes, or none.
 func storeMap[T Element](m matrix[T], rows, bytes, boxes int) (tm tensorMap, usable bool, address uint32, buffers int) {
@@ -139,8 +145,25 @@ func expectInSlot(slots, i, parity, bytes uint32) (barrier uint32) { panic(gpuOn
 // awaitFactor is awaitSlot for the one stage of a room, whose ring has that serial.
 func awaitFactor(slot, parity, serial uint32) { panic(gpuOnly) }
 
-func loadBox(dst, barrier uint32, tensorMap int, col, row, plane int32) { panic(gpuOnly) }
-func storeBox(src uint32, tensorMap int, col, row, plane int32)         { panic(gpuOnly) }
+// pairing returns a variable that says whether the block still works in a pair. It starts as the launcher has it.
+func pairing() *bool { panic(gpuOnly) }
+
+// staysPaired returns ok, which the compiler takes to differ between the blocks of a pair if any of the others may.
+func staysPaired(ok bool, rows, cols, height, width int) bool { panic(gpuOnly) }
+
+// alike returns x, which the compiler takes to be the same in both blocks of a pair.
+func alike(x int) int { panic(gpuOnly) }
+
+// isShared reports whether both blocks of a pair make all the site's calls of it, with the same values.
+func isShared[T Element](site int, paired bool, m matrix[T], top, left, n int) bool { panic(gpuOnly) }
+
+// meetPartner waits until the other block has started the same phase of a slot. It reports false if that has ended.
+func meetPartner(slots, i, parity uint32) bool { panic(gpuOnly) }
+
+// loadBoxForPair has the box brought to both blocks.
+func loadBoxForPair(dst, barrier uint32, tensorMap int, col, row, plane int32) { panic(gpuOnly) }
+func loadBox(dst, barrier uint32, tensorMap int, col, row, plane int32)        { panic(gpuOnly) }
+func storeBox(src uint32, tensorMap int, col, row, plane int32)                { panic(gpuOnly) }
 
 // awaitStores waits for the thread's boxes to arrive, and awaitStoreReads for all but the latest to leave shared memory.
 func awaitStores()               { panic(gpuOnly) }

@@ -58,10 +58,11 @@ const cachedRows = 2048
 func Cover(t gpu.Thread, rows, cols, height, width int) iter.Seq2[int, int] {
 	return func(yield func(top, left int) bool) {
 		down, across, stripe := (max(rows, 0)+height-1)/height, (max(cols, 0)+width-1)/width, max(cachedRows/height, 1)
-		for i := t.Block().X; i < down*across; i += t.GridSize().X {
+		pairUp(down%2 == 0 && stripe%2 == 0, rows, cols, height, width)
+		for i := t.Block().X; sameInPair(i) < down*across; i += t.GridSize().X {
 			first := i / max(across, 1) / stripe * stripe
 			within, tall := i-first*across, max(min(stripe, down-first), 1)
-			if !yield((first+within%tall)*height, within/tall*width) {
+			if !yield((first+within%tall)*height, sameInPair(within/tall)*width) {
 				return
 			}
 		}

@@ -10,6 +10,8 @@ type Stream[T Element] struct {
 	copier[T]
 	room
 	tensorMap
+	// halves is the offset of the map by which a pair of blocks fetches.
+	halves int
 }
 
 // room is shared memory that the compiler has set aside for one place in the kernel.
@@ -55,7 +57,9 @@ func (r Region[T]) Factor() Factor[T] {
 func (r *Region[T]) stream(n, down, across int, ahead bool) *Stream[T] {
 	s := &Stream[T]{first: *r, down: down, across: across, room: roomFor[T](r.shape, ahead)}
 	if onHopper() {
-		s.tensorMap = loadMap(r.m, r.rows, s.stage(0).width)
+		if s.tensorMap = loadMap(r.m, r.rows, s.stage(0).width, false); s.isShared() {
+			s.halves = loadMap(r.m, r.rows/2, s.stage(0).width, true).offset
+		}
 	}
 	s.Restart(r.top, r.left, n)
 	return s

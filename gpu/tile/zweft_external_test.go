@@ -160,7 +160,7 @@ var weftKernel_attention = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Entry: "weft_attention_hopper"},
 			{Entry: "weft_attention"},
 		},
-		CallRegisters: 168,
+		CallRegisters: 152,
 		Block:         [3]int{128, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 72, Writes: true, Extents: "start dim0 dim1 dim2 stride0 stride1 stride2"},
@@ -219,11 +219,12 @@ var weftKernel_troubled = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "lo", Offset: 232, Size: 8},
 			{Name: "hi", Offset: 240, Size: 8, Small: true},
 		},
-		ParamBytes: 640,
+		ParamBytes: 768,
 		Tiles: cudaimpl.Tiles{SharedBytes: 21504, Maps: []cudaimpl.TensorMap{
 			{Offset: 256, Param: 1, ElemBytes: 2, Rows: 128, Bytes: 32},
 			{Offset: 384, Param: 2, ElemBytes: 2, Rows: 16, Bytes: 32},
-			{Offset: 512, ElemBytes: 4, Rows: 16, Bytes: 64, Store: true},
+			{Offset: 512, Param: 2, ElemBytes: 2, Rows: 8, Bytes: 32, ForPair: true},
+			{Offset: 640, ElemBytes: 4, Rows: 16, Bytes: 64, Store: true},
 		}, EngineSharedBytes: 37888, Made: 248},
 		Uses:  cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{{weftText4_external_test, weftLine5_external_test, 0, weftText5_external_test, ""}, {weftText4_external_test, weftLine6_external_test, 0, weftText3_external_test, ""}, {weftText4_external_test, weftLine7_external_test, 0, weftText3_external_test, ""}, {weftText4_external_test, weftLine8_external_test, 0, weftText6_external_test, ""}, {weftText4_external_test, weftLine9_external_test, 0, weftText7_external_test, ""}},
@@ -243,15 +244,16 @@ var weftKernel_halves = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		Steps: []cudaimpl.Step{{1, 88, 8}, {0, 63, 0}, {6, 0, 1}, {0, 64, 0}, {9, 2, 3}, {0, 1, 0}, {11, 4, 5}},
 		Reciprocals: []cudaimpl.Reciprocal{
-			{Step: 6, Offset: 704},
+			{Step: 6, Offset: 832},
 		},
 		Block:      [3]int{128, 1, 1},
 		Params:     weftList0_external_test,
-		ParamBytes: 712,
+		ParamBytes: 840,
 		Tiles: cudaimpl.Tiles{SharedBytes: 66560, Maps: []cudaimpl.TensorMap{
 			{Offset: 320, Param: 1, ElemBytes: 2, Rows: 64, Bytes: 128},
 			{Offset: 448, Param: 2, ElemBytes: 2, Rows: 64, Bytes: 128},
-			{Offset: 576, ElemBytes: 2, Rows: 16, Bytes: 128, Store: true},
+			{Offset: 576, Param: 2, ElemBytes: 2, Rows: 32, Bytes: 128, ForPair: true},
+			{Offset: 704, ElemBytes: 2, Rows: 16, Bytes: 128, Store: true},
 		}, EngineSharedBytes: 74752, Made: 264},
 		Uses:  cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{{weftText8_external_test, weftLine10_external_test, 0, weftText3_external_test, ""}, {weftText8_external_test, weftLine11_external_test, 0, weftText7_external_test, ""}, {weftText8_external_test, weftLine12_external_test, 0, weftText7_external_test, ""}, {weftText8_external_test, weftLine13_external_test, 0, weftText1_external_test, "ii"}, {weftText8_external_test, weftLine13_external_test, 0, weftText2_external_test, "ii"}},
@@ -271,15 +273,16 @@ var weftKernel_bytes = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		Steps: []cudaimpl.Step{{1, 88, 8}, {0, 31, 0}, {6, 0, 1}, {0, 32, 0}, {9, 2, 3}, {0, 1, 0}, {11, 4, 5}},
 		Reciprocals: []cudaimpl.Reciprocal{
-			{Step: 6, Offset: 704},
+			{Step: 6, Offset: 832},
 		},
 		Block:      [3]int{128, 1, 1},
 		Params:     weftList0_external_test,
-		ParamBytes: 712,
+		ParamBytes: 840,
 		Tiles: cudaimpl.Tiles{SharedBytes: 25600, Maps: []cudaimpl.TensorMap{
 			{Offset: 320, Param: 1, ElemBytes: 1, Rows: 64, Bytes: 64},
 			{Offset: 448, Param: 2, ElemBytes: 1, Rows: 32, Bytes: 64},
-			{Offset: 576, ElemBytes: 4, Rows: 16, Bytes: 128, Store: true},
+			{Offset: 576, Param: 2, ElemBytes: 1, Rows: 16, Bytes: 64, ForPair: true},
+			{Offset: 704, ElemBytes: 4, Rows: 16, Bytes: 128, Store: true},
 		}, EngineSharedBytes: 33792, Made: 264},
 		Uses:  cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{{weftText8_external_test, weftLine10_external_test, 0, weftText3_external_test, ""}, {weftText8_external_test, weftLine13_external_test, 0, weftText1_external_test, "ii"}, {weftText8_external_test, weftLine13_external_test, 0, weftText2_external_test, "ii"}},
@@ -306,10 +309,10 @@ func _(p *gpu.Float16) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "667043c6944d877d",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "3551f04a267831e2",
 	"github.com/weft-gpu/weft/gpu/tile_test/attention_test.go: 16 1 1 4 1 1 1 2 1 1 3 2 1 2 1 2 5",
 	"github.com/weft-gpu/weft/gpu/tile_test/example_test.go: 17 1 1 1",
-	"github.com/weft-gpu/weft/gpu/tile_test/failure_test.go: 35 4 2 2 3 1 1 1 6 1 1 2 5",
+	"github.com/weft-gpu/weft/gpu/tile_test/failure_test.go: 35 6 2 3 1 1 1 1 1 6 1 1 2 5",
 	"github.com/weft-gpu/weft/gpu/tile_test/product_test.go: 19 5 1 3 2 3 2 3 1 7 2",
 )
 
@@ -331,7 +334,7 @@ const (
 	weftText8_external_test = "github.com/weft-gpu/weft/gpu/tile_test/product_test.go"
 )
 
-const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test = 24, 25, 28, 38, 40, 36, 55, 57, 59, 47, 39, 35, 28, 19
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test = 24, 25, 28, 38, 40, 36, 57, 59, 61, 49, 39, 35, 28, 19
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`
@@ -355,7 +358,7 @@ whole	shareOfRow	951405a7cb97b383	github.com/weft-gpu/weft/gpu,github.com/weft-g
 whole	sizes	8fae23cd047e6106
 whole	startsUnaligned	f5ff8e00e6ace11c
 whole	times	ce2b54842c1b14e8
-whole	troubled	a06993fe596cd115	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/tile
+whole	troubled	00fe7d6df7e3fcac	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/tile
 whole	troubledSteps	f0e8f56850ddf166
 absent	any
 absent	bool

@@ -1,5 +1,7 @@
 package abi
 
+import "slices"
+
 // Tiles is what a kernel that uses package tile needs from a launch.
 type Tiles struct {
 	// SharedBytes is the dynamic shared memory of the general variant. The launcher adds it to the shape.
@@ -11,6 +13,14 @@ type Tiles struct {
 	// Made is the offset of a hidden argument of 4 bytes, with a bit for each map that could be made.
 	Made int
 }
+
+// HasPairs reports whether two blocks can share their factors. If the launcher makes them clusters, it sets PairedBit.
+func (t *Tiles) HasPairs() bool {
+	return slices.ContainsFunc(t.Maps, func(m TensorMap) bool { return m.ForPair })
+}
+
+// PairedBit lies beyond those of the maps.
+const PairedBit = 1 << 31
 
 // EngineArch is the compute capability of Hopper, which alone has that variant's instructions.
 const EngineArch = 90
@@ -25,7 +35,8 @@ type TensorMap struct {
 	Offset, Param, ElemBytes int
 	// A box has so many rows of so many bytes, which is also the width of its swizzle.
 	Rows, Bytes int
-	Store       bool
+	// One ForPair has the halves of what two blocks can share.
+	Store, ForPair bool
 }
 
 // The layout of tensor maps, and of what they describe.

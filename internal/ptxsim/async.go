@@ -47,7 +47,11 @@ func (s *statement) startCopy() {
 	}
 	to, from, length := s.address(0, shared, size), s.address(1, global, 1), s.constant(uint64(size))
 	if to.write = true; len(s.operands) > 3 {
-		length = s.src(3, b32)
+		if sym := s.lookup(s.arg(3).name); sym != nil && sym.bits == pred.bits { // It says to copy nothing.
+			length = s.compute(opAnd, s.compute(opAdd, s.src(3, pred), s.constant(b32.mask()), b32), length, b32)
+		} else {
+			length = s.src(3, b32)
+		}
 	}
 	s.effect(func(t *thread, r []value) {
 		c := pendingCopy{size: size, group: t.groups}

@@ -2,21 +2,34 @@ package ptxsim
 
 import "slices"
 
-// The address of another block's shared memory has that block's rank, plus 1, above its 32 bits.
-const peerShift = 40
+// The address of another block's shared memory has that block's rank, plus 1, above its 32 bits. One that has only
+// 32 bits has the rank at their top.
+const peerShift, shortPeerShift = 40, 27
+
+// widenPeer takes the second kind to the first.
+func widenPeer(address uint64) uint64 {
+	return address&ones(shortPeerShift) | address>>shortPeerShift<<peerShift
+}
 
 func peerOf(address uint64) int { return int(address >> peerShift & 0xff) }
 
 func (s *statement) mapa() {
-	if t := s.dataType(); t.bits != 64 {
-		s.unsupported("an address that isn't generic")
+	short, typ := s.has("shared::cluster"), s.dataType()
+	if short != (typ.bits == 32) {
+		s.unsupported("an address of this width")
 	}
-	d, a, b := s.dst(b64), s.src(1, b64), s.src(2, b32)
+	d, a, b := s.dst(typ), s.src(1, typ), s.src(2, b32)
+	shift := map[bool]int{false: peerShift, true: shortPeerShift}[short]
 	s.effect(func(t *thread, r []value) {
 		address, rank := r[a].bits, r[b].bits
-		wrong := spaceOf(address) != shared || rank >= uint64(len(t.block.cluster.blocks))
-		r[d] = tainted(address&^(0xff<<peerShift)|(rank+1)<<peerShift, r[a].undefined|r[b].undefined|bit(wrong), b64.mask())
+		wrong := !short && spaceOf(address) != shared || rank >= uint64(len(t.block.cluster.blocks))
+		r[d] = tainted(address&^(0xff<<shift)|(rank+1)<<shift, r[a].undefined|r[b].undefined|bit(wrong), typ.mask())
 	})
+}
+
+// ownerOf returns the block that has a region of shared memory.
+func (c *cluster) ownerOf(reg *region) *block {
+	return c.blocks[slices.IndexFunc(c.blocks, func(b *block) bool { return slices.Contains(b.shared, reg) })]
 }
 
 // peerRegion finds an address that mapa gave, and returns it as the block itself has it.

@@ -19,7 +19,11 @@ func (b *phasedBarrier) tryEnd() {
 
 func (t *thread) phasedAt(a *access, r []value) *phasedBarrier {
 	reg, offset := t.locate(a, r)
-	b := t.block.phased[reg.base+uint64(offset)]
+	return t.phasedIn(t.block.cluster.ownerOf(reg), reg, offset)
+}
+
+func (t *thread) phasedIn(owner *block, reg *region, offset int) *phasedBarrier {
+	b := owner.phased[reg.base+uint64(offset)]
 	if b == nil {
 		t.trap(Undefined, "no barrier has been made at offset %d of %s", offset, reg.name)
 	}
@@ -28,7 +32,7 @@ func (t *thread) phasedAt(a *access, r []value) *phasedBarrier {
 
 func (s *statement) mbarrier() {
 	op := s.need("init", "arrive", "try_wait", "test_wait")
-	s.need("shared", "shared::cta")
+	anyBlock := s.need("shared", "shared::cta", "shared::cluster") == "shared::cluster"
 	s.need("b64")
 	switch op {
 	case "init":
@@ -43,7 +47,7 @@ func (s *statement) mbarrier() {
 		})
 	case "arrive":
 		d, at, bytes := s.dst(b64), s.address(1, shared, 8), s.constant(0)
-		if s.has("expect_tx") {
+		if at.anyBlock = anyBlock; s.has("expect_tx") {
 			bytes = s.src(2, b32)
 		}
 		s.effect(func(t *thread, r []value) {

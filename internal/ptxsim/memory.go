@@ -169,8 +169,10 @@ func storeBytes(b []byte, size int, x uint64) {
 
 // An access is what an instruction does to memory.
 type access struct {
-	space space
-	base  slot
+	// anyBlock is set for an address of 32 bits that may lead to another block of the cluster.
+	anyBlock bool
+	space    space
+	base     slot
 	// The address is base plus offset, cut to mask.
 	offset, mask       uint64
 	size               int
@@ -183,6 +185,9 @@ func (t *thread) locate(a *access, r []value) (*region, int) {
 	if in == generic {
 		in = spaceOf(address)
 		address -= in.window()
+	}
+	if a.anyBlock {
+		address = widenPeer(address)
 	}
 	var reg *region
 	if in == shared && peerOf(address) != 0 {

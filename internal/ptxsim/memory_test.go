@@ -44,6 +44,7 @@ func TestMemoryAndCalls(t *testing.T) {
 			selp.u32 %r0, 1, 0, %p0; @%p1 mov.u32 %r0, 2;`, 1},
 		{"a parameter's address", "cvta.param.u64 %d0, out; ld.u32 %r0, [%d0+4];", outAddress >> 32},
 		{"recursion", "mov.u32 %r1, 5;" + callFactorial, 120},
+		{"a copy that ignores its source", "st.shared.u32 [s], 5; setp.eq.u32 %p0, 0, 0; cp.async.ca.shared.global [s], [%out+8], 4, %p0; cp.async.wait_all; ld.shared.u32 %r0, [s]; add.u32 %r0, %r0, 7;", 7},
 		{"a copy fills with zeros", startCopy + "cp.async.wait_group 0; ld.shared.v2.u32 {%r1, %r2}, [s]; add.u32 %r0, %r1, %r2;", 5},
 		{"atomic wrap-around", "st.shared.u32 [s], 0; atom.shared.dec.u32 %r0, [s], 9; atom.shared.inc.u32 %r0, [s], 9; ld.shared.u32 %r1, [s]; add.u32 %r0, %r0, %r1;", 9},
 		{"ld.global.nc beside a write", "st.u8 [%out+8], 1; ld.global.nc.u8 %r0, [%out+9];", 0},

@@ -98,11 +98,27 @@ func (s *statement) bulkCopy() {
 	s.need("shared::cluster")
 	s.need("mbarrier::complete_tx::bytes")
 	box, barrier := s.box(1, 0, false), s.address(2, shared, 8)
+	multicast, mask := s.has("multicast::cluster"), s.constant(0)
+	if multicast {
+		mask = s.src(3, dataTypes["b16"])
+	}
 	s.effect(func(t *thread, r []value) {
-		c, b := box(t, r), t.phasedAt(barrier, r)
-		t.checkUnread(c.offset, c.size)
-		c.shared.forget(c.offset, c.size)
-		b.copies = append(b.copies, c)
+		c := box(t, r)
+		own, offset := t.locate(barrier, r)
+		for _, to := range t.block.cluster.blocks {
+			if multicast && t.defined(r[mask], "the mask")>>to.rank&1 == 0 || !multicast && to != t.block {
+				continue
+			}
+			if to != t.block {
+				c.shared, _ = t.peerRegion(c.shared.base | uint64(to.rank+1)<<peerShift)
+			} else {
+				c.shared = to.sharedRegion(c.shared.base / slotBytes)
+			}
+			t.checkUnread(to, c.offset, c.size)
+			c.shared.forget(c.offset, c.size)
+			b := t.phasedIn(to, own, offset)
+			b.copies = append(b.copies, c)
+		}
 	})
 }
 

@@ -62,6 +62,10 @@ func TestThreadsWorkTogether(t *testing.T) {
 			red.add.u32 [%d0], 1; barrier.cluster.arrive; barrier.cluster.wait; ld.u32 %r0, [%d0];
 			barrier.cluster.arrive; barrier.cluster.wait; add.u32 %r0, %r0, %cluster_ctarank;` + keep},
 			func(i int) int { return 4 + i/2%2 }},
+		{"a peer's barrier", kernel{decls: sharedWords, blocks: 2, cluster: 2, threads: 1, body: "mbarrier.init.shared.b64 [s], 1;" + meet + `mov.u32 %r2, s;
+			mapa.shared::cluster.u32 %r2, %r2, 1; setp.eq.u32 %p0, %cluster_ctarank, 0; @%p0 mbarrier.arrive.shared::cluster.b64 _, [%r2];` + meet +
+			"mbarrier.test_wait.parity.shared.b64 %p0, [s], 0; selp.u32 %r0, 1, 0, %p0;" + keep},
+			func(i int) int { return pick(i == 1, 1, 0) }},
 		{"a peer's shared memory", kernel{decls: sharedWords, blocks: 3, cluster: 3, threads: 1, body: "st.shared.u32 [s], %cluster_ctarank;" + meet + readPeer + meet + keep},
 			func(i int) int { return pick(i < 3, (i+1)%3, 0) }},
 		{"ldmatrix", kernel{decls: sharedWords, threads: 32, body: loadMatrices("")},

@@ -12,9 +12,9 @@ type productGroup struct {
 const pageBytes = 1 << 10
 
 // checkUnread is for bytes of dynamic shared memory that are about to change.
-func (t *thread) checkUnread(offset, size int) {
-	for i := range t.block.threads {
-		for _, g := range t.block.threads[i].products {
+func (t *thread) checkUnread(b *block, offset, size int) {
+	for i := range b.threads {
+		for _, g := range b.threads[i].products {
 			for page := offset / pageBytes; page*pageBytes < offset+size; page++ {
 				if g.pages[page/64]>>(page%64)&1 != 0 {
 					t.trap(Illegal, "thread %d has not waited for a product that reads offset %d of shared memory", i, page*pageBytes)

@@ -121,6 +121,7 @@ func (t *target) expand(f *ir.Func, own bool) {
 // resolve removes the checks from a function of the library, and answers its questions
 // about the kernel. The code that those rule out goes before it can ask about the target.
 func (t *target) resolve(f *ir.Func) {
+	var firsts []*ir.Value
 	for v := range f.Values() {
 		switch {
 		case v.Op == ir.Check:
@@ -131,6 +132,11 @@ func (t *target) resolve(f *ir.Func) {
 			v.Replace(f.Bool(t.Kernel.Uses&abi.Uses(v.Args[0].Args[0].Int) != 0))
 		case resultOf(v, intrinsic.Slots):
 			v.Replace(f.Const(ir.U32, map[bool]int64{true: t.Slots}[t.hasSlots()]))
+		case resultOf(v, intrinsic.IsPaired):
+			b := &ir.Builder{Func: f, Block: &ir.Block{}}
+			paired := opt.IsPaired(b, &t.Kernel.Tiles)
+			firsts = append(firsts, b.Block.Values...)
+			v.Replace(paired)
 		case resultOf(v, intrinsic.Collects):
 			v.Replace(f.Bool(t.Collects))
 		case resultOf(v, intrinsic.HasPeers):
@@ -139,6 +145,7 @@ func (t *target) resolve(f *ir.Func) {
 			v.Replace(f.Address(attendance))
 		}
 	}
+	f.Blocks[0].Insert(0, firsts...)
 	f.Sweep()
 	opt.Tidy(f, t.opts)
 	for v := range f.Values() {

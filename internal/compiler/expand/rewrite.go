@@ -187,7 +187,7 @@ func (w *rewriter) leave() {
 		}
 	default:
 		if w.hasSlots() {
-			w.call("FinishStores")
+			w.call("LeaveSlots")
 		}
 		if w.uses(abi.Heap) {
 			w.call("FreeAll")

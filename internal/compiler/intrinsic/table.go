@@ -86,8 +86,14 @@ func tile(fn string, access Effects, minArch int) Intrinsic {
 	return Intrinsic{Func: fn, Effects: access | WarpSync | Varying | Tile, Uses: abi.Barriers, MinArch: minArch}
 }
 
+// ClusterQuestions has the Funcs whose results depend on a launch's clusters.
+var ClusterQuestions = []string{"ClusterSize", "ClusterRank", "InCluster", "Peer"}
+
+// BlockBarrier is the entry for Thread.Sync.
+var BlockBarrier = Intrinsic{Func: Barrier, Effects: BlockSync, Uses: abi.Barriers}
+
 var gpuRows = rows{
-	"Thread.Sync":        {Func: Barrier, Effects: BlockSync, Uses: abi.Barriers},
+	"Thread.Sync":        BlockBarrier,
 	"Thread.SyncCount":   blockVote("SyncCount", 1024),
 	"Thread.SyncAny":     blockVote("BarrierAny", 0),
 	"Thread.SyncAll":     blockVote("SyncAll", 0),

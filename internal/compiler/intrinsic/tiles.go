@@ -15,6 +15,12 @@ const (
 	TileWarpsAcross  = "tile.warpsAcross"
 	TileWholeRows    = "tile.needWholeRows"
 	TileRolled       = "tile.rolled"
+	TileSeldom       = "tile.seldom"
+	TileChangeStage  = "tile.changeStage"
+	TilePairing      = "tile.pairing"
+	TileStaysPaired  = "tile.staysPaired"
+	TileAlike        = "tile.alike"
+	TileIsShared     = "tile.isShared"
 	TilePack         = "tile.pack"
 	TileUnpack       = "tile.unpack"
 	TileReserve      = "tile.reserve"
@@ -33,6 +39,8 @@ const (
 const (
 	// TileMemory is the address of the shared memory of tiles, which starts with so many Slots.
 	TileMemory, Slots = "TileMemory", "Slots"
+	// IsPaired reports whether the launcher has made pairs of blocks.
+	IsPaired = "IsPaired"
 	// StartProduct takes a [ProductForm], the left and right operands, and the sum, row by row.
 	StartProduct = "StartProduct"
 	// AwaitProducts waits for all but so many, or for none if that is negative. It returns its other arguments.
@@ -40,6 +48,7 @@ const (
 	AwaitSlot          = "AwaitSlot"
 	CloseSlots         = "CloseSlots"
 	LoadSharedMatrices = "LoadSharedMatrices"
+	LoadShared         = "LoadShared"
 	StartCopyPart      = "StartCopyPart"
 	Divide             = "Divide"
 	Muster             = "Muster"
@@ -96,6 +105,8 @@ var tileRows = rows{
 	"warpsAcross": question(TileWarpsAcross), "needWholeRows": question(TileWholeRows), "rolled": pure(TileRolled),
 	"pack": Collective(TilePack), "unpack": withEffects(TileUnpack, Writes|WarpSync|Tile),
 	"reserve": question(TileReserve), "commitCopies": question(TileCommit), "awaitCopies": question(TileAwaitCopies), "warpIndex": question(TileWarpIndex),
+	"seldom": pure(TileSeldom), "changeStage": question(TileChangeStage),
+	"pairing": pure(TilePairing), "staysPaired": pure(TileStaysPaired), "alike": pure(TileAlike), "isShared": question(TileIsShared),
 	"loadMap": question(TileLoadMap), "storeMap": question(TileStoreMap),
 	"startProduct": Collective(TileProduct), "retire": question(TileRetire), "retireAll": question(TileRetireAll),
 
@@ -108,7 +119,7 @@ var tileRows = rows{
 	"storeWords": withEffects("StoreIf", Writes),
 	"addIf":      atomic("Number.AddIf", Reads|Writes),
 
-	"loadShared":      withEffects("LoadShared", Ordered|Varying),
+	"loadShared":      withEffects(LoadShared, Ordered|Varying),
 	"storeShared":     withEffects("StoreShared", Ordered),
 	"storeSharedPair": withEffects("StoreShared", Ordered),
 	"startCopy":       withEffects(StartCopyPart, Reads|Ordered),
@@ -118,21 +129,23 @@ var tileRows = rows{
 	"convene": Collective("Convene"), "publish": ordered("FenceEngine"), "isElected": withEffects("Elect", Ordered|Varying),
 	"isFilled":  withEffects("IsFilled", Ordered|Varying),
 	"awaitSlot": Collective(AwaitSlot), "awaitFactor": Collective(TileAwaitFactor), "releaseSlot": withEffects("ReleaseSlot", Ordered|Varying), "expectInSlot": ordered("ExpectInSlot"),
+	"meetPartner": withEffects("MeetPartner", Ordered|Varying), "loadBoxForPair": ordered("LoadBoxForPair"),
 	"loadBox": ordered("LoadBox"), "storeBox": ordered("StoreBox"), "awaitStores": ordered("AwaitStores"), "awaitStoreReads": ordered("AwaitStoreReads"),
 }
 
 func addTilePrimitives(all rows) {
 	for _, row := range []string{"join", "keep", "loadIf", "loadPair", "storeIf", "loadShared", "storeShared", "startCopy", "loadMatrices",
-		"publish", "isElected", "loadBox", "storeBox", "awaitStores", "awaitStoreReads"} {
+		"publish", "isElected", "loadBox", "loadBoxForPair", "storeBox", "awaitStores", "awaitStoreReads"} {
 		all[tileRows[row].Func] = tileRows[row]
 	}
 	for _, name := range []string{StartProduct, AwaitProducts, Divide, "MultiplyTF32", "MultiplyInt8", "MultiplyUint8"} {
 		all[name] = Collective(name)
 	}
-	for _, name := range []string{"InitBarrier", "ArriveIf", "TestPhase", "ExpectBytes", "HasPhaseEnded", "CountIf", "LoadSharedAgain", "FenceBarriers"} {
+	for _, name := range []string{"InitBarrier", "ArriveIf", "TestPhase", "ExpectBytes", "HasPhaseEnded", "CountIf", "LoadSharedAgain", "FenceBarriers",
+		"MeetCluster", "ArriveInBlock"} {
 		all[name] = Intrinsic{Func: name, Effects: Ordered | Varying}
 	}
-	for _, name := range []string{TileMemory, Slots} {
+	for _, name := range []string{TileMemory, Slots, IsPaired} {
 		all[name] = pure(name)
 	}
 }

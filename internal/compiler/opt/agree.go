@@ -150,17 +150,17 @@ func (a *aliases) isSettled(load *ir.Value) bool {
 		_, written := escape.Accesses(v)
 		return v.Op == ir.Call || slices.ContainsFunc(written, func(q *ir.Value) bool { return a.mayShare(p, q) })
 	}
-	return !beforeBarrier(load, 1, writes) && !beforeBarrier(load, -1, writes)
+	return !comesFirst(load, 1, writes, isBarrier) && !comesFirst(load, -1, writes, isBarrier)
 }
 
-// beforeBarrier reports whether a path from v, forwards or backwards as step says, comes to a match before a barrier.
-func beforeBarrier(v *ir.Value, step int, match func(*ir.Value) bool) bool {
+// comesFirst reports whether a path from v, forwards or backwards as step says, comes to a match before a stop.
+func comesFirst(v *ir.Value, step int, match, stop func(*ir.Value) bool) bool {
 	seen := map[*ir.Block]bool{}
 	var walk func(b *ir.Block, i int) bool
 	walk = func(b *ir.Block, i int) bool {
 		for ; 0 <= i && i < len(b.Values); i += step {
-			if v := b.Values[i]; isBarrier(v) || match(v) {
-				return !isBarrier(v)
+			if v := b.Values[i]; stop(v) || match(v) {
+				return !stop(v)
 			}
 		}
 		next := b.Succs

@@ -48,6 +48,9 @@ func describe(k *kernel) {
 		}
 	}
 	d.SharedBytes = int(totals[ir.Shared])
+	for i := range d.Tiles.Maps { // A thread may wait for the heap's memory, which another block has.
+		d.Tiles.Maps[i].ForPair = d.Tiles.Maps[i].ForPair && d.Uses&abi.Heap == 0
+	}
 }
 
 func (k *kernel) addSymbol(s *ir.Symbol, user *ir.Value, seen map[*ir.Symbol]bool, totals map[ir.Space]int64) {

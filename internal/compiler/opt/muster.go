@@ -95,10 +95,11 @@ func holdsBefore(f *ir.Func, after func(v *ir.Value, before bool) bool) map[*ir.
 	return before
 }
 
-func insertCall(before *ir.Value, name string, args ...*ir.Value) {
+func insertCall(before *ir.Value, name string, args ...*ir.Value) *ir.Value {
 	call := before.Block.Func.NewValue(ir.External, ir.Void, args...)
 	call.Aux, call.Loc = supportCall(name), before.Loc
 	before.InsertBefore(call)
+	return call
 }
 
 // land is for Hopper, where a thread must not end before its products, nor a block before its copies. A wait for

@@ -16,7 +16,7 @@ func isWarpProduct(v *ir.Value) bool {
 // delayCopies moves the copies that a step starts into its product. Ahead of that they would hold up
 // its first loads from shared memory, and with those the tensor cores.
 func (t *tiler) delayCopies() {
-	divided := map[*ir.Block]bool{}
+	divides := map[*ir.Block]*ir.Value{}
 	commits, loops := t.calls(intrinsic.TileCommit), t.f.Loops()
 	for _, commit := range commits {
 		b := commit.Block
@@ -33,12 +33,63 @@ func (t *tiler) delayCopies() {
 		b.Values = slices.DeleteFunc(b.Values, func(v *ir.Value) bool { return slices.Contains(group, v) })
 		products := slices.DeleteFunc(slices.Clone(home.Values), func(v *ir.Value) bool { return !isWarpProduct(v) })
 		at := products[len(products)/8]
-		if !divided[home] {
-			divided[home] = true
-			insertCall(at, intrinsic.Divide)
+		if divides[home] == nil {
+			divides[home] = insertCall(at, intrinsic.Divide)
 		}
 		at.InsertBefore(group...)
 	}
+	for _, divide := range t.calls(intrinsic.Divide) {
+		sinkPast(divide, loops)
+	}
+}
+
+// sinkPast moves the arithmetic of a step to just after a point in it, if nothing needs that before.
+func sinkPast(point *ir.Value, loops *ir.Loops) {
+	home := point.Block
+	head, needed := home.Values[:slices.Index(home.Values, point)], map[*ir.Value]bool{}
+	for v := range home.Func.Values() {
+		for i, a := range v.Args {
+			user := placeOfUse(v, i)
+			needed[a] = needed[a] || !loops.Dominates(home, user) && (!canSink(v) || !isOnTheWay(v.Block, home, loops))
+		}
+	}
+	var sunk []*ir.Value
+	for b, values := home, head; b != nil && isOnTheWay(b, home, loops); {
+		for _, v := range slices.Backward(values) {
+			if canSink(v) && !needed[v] {
+				sunk = append(sunk, v)
+				continue
+			}
+			for _, a := range v.Args {
+				needed[a] = true
+			}
+		}
+		if b = loops.Parent(b); b != nil {
+			values = b.Values
+		}
+	}
+	slices.Reverse(sunk)
+	for _, v := range sunk {
+		v.Block.Values = slices.DeleteFunc(v.Block.Values, func(w *ir.Value) bool { return w == v })
+	}
+	home.Insert(slices.Index(home.Values, point)+1, sunk...)
+}
+
+// placeOfUse returns the block in which v needs an argument.
+func placeOfUse(v *ir.Value, arg int) *ir.Block {
+	if v.Op == ir.Phi {
+		return v.Block.Preds[arg]
+	}
+	return v.Block
+}
+
+func canSink(v *ir.Value) bool {
+	return v.IsPure() && v.Op != ir.Phi && v.Op != ir.Result && v.Op != ir.External
+}
+
+// isOnTheWay reports whether b comes before home in each iteration of that one's loop.
+func isOnTheWay(b, home *ir.Block, loops *ir.Loops) bool {
+	return loops.Of(b) != nil && loops.Of(b) == loops.Of(home) && loops.Dominates(b, home)
 }
 
 // nextProduct returns the block that has a product and that every path from a commit comes to, before any other
@@ -68,6 +119,19 @@ func nextProduct(commit *ir.Value) (home *ir.Block) {
 		return nil
 	}
 	return home
+}
+
+// joinStageChanges lets one barrier serve the streams of a step.
+func (t *tiler) joinStageChanges() {
+	needsBarrier := func(v *ir.Value) bool {
+		return isCall(v, intrinsic.StartCopyPart) || isCall(v, intrinsic.LoadSharedMatrices) || isCall(v, intrinsic.LoadShared) || v.Op == ir.Return
+	}
+	t.answer(intrinsic.TileChangeStage, func(b *ir.Builder, call *ir.Value) []*ir.Value {
+		if comesFirst(call, 1, needsBarrier, func(v *ir.Value) bool { return v != call && isCall(v, intrinsic.TileChangeStage) }) {
+			external(b, intrinsic.BlockBarrier, nil)
+		}
+		return nil
+	})
 }
 
 // countGroups lets a wait for a stream's copies spare the groups, of any stream, that have surely been committed since.

@@ -94,6 +94,7 @@ func (t *tiler) planMemory() bool {
 		return fromFirstLane(b, b.Binary(ir.Div, b.Convert(ir.U32, b.Special(ir.ThreadX)), b.Const(ir.U32, warpSize)))
 	})
 	t.answer(intrinsic.TileWarpIndex, func(*ir.Builder, *ir.Value) []*ir.Value { return []*ir.Value{warp} })
+	t.answer(intrinsic.IsPaired, func(b *ir.Builder, _ *ir.Value) []*ir.Value { return []*ir.Value{IsPaired(b, &t.Kernel.Tiles)} })
 	t.settleSizes()
 	return t.Kernel.ParamBytes <= abi.MaxParamBytes
 }
@@ -142,7 +143,8 @@ const (
 	matrixRows  = 4
 	boxRows     = 8
 	boxWidth    = 9
-	boxCount    = 10
+	// The last is a store's count of boxes, or says that a load is for a pair.
+	boxCount, forPair = 10, 10
 )
 
 // tensorOf returns the parameter whose last two dimensions a request is about, and the input for its start. If the compiler can't tell, that is nil.
@@ -165,6 +167,7 @@ func (t *tiler) tensorOf(call *ir.Value) (param int, start *ir.Value) {
 func (t *tiler) addMap(call *ir.Value, param int, store bool) int {
 	d := &t.Kernel
 	m := abi.TensorMap{Param: param, ElemBytes: int(call.Extern().TypeArgs[0].Size()), Rows: int(call.Args[boxRows].Int), Bytes: int(call.Args[boxWidth].Int), Store: store}
+	m.ForPair = !store && call.Args[forPair].Is(1)
 	if i := slices.IndexFunc(d.Tiles.Maps, func(old abi.TensorMap) bool { old.Offset = 0; return old == m }); i >= 0 {
 		return i
 	}
@@ -221,10 +224,15 @@ func (t *tiler) mapStores(address func(*ir.Builder) *ir.Value, most int64) (buff
 		}
 		param, start := t.tensorOf(call)
 		i := t.addMap(call, param, true)
-		made := b.Emit(ir.Load, ir.U32, b.Field(b.Address(arguments), int64(t.Kernel.Tiles.Made)))
-		return []*ir.Value{b.Int(int64(t.Kernel.Tiles.Maps[i].Offset)), start, b.IsSet(b.Binary(ir.And, made, b.Const(ir.U32, 1<<i))), address(b), b.Int(buffers)}
+		return []*ir.Value{b.Int(int64(t.Kernel.Tiles.Maps[i].Offset)), start, isMade(b, &t.Kernel.Tiles, 1<<i), address(b), b.Int(buffers)}
 	})
 	return buffers
+}
+
+// isMade tests a bit of the launcher's.
+func isMade(b *ir.Builder, t *abi.Tiles, bit int64) *ir.Value {
+	made := b.Emit(ir.Load, ir.U32, b.Field(b.Address(arguments), int64(t.Made)))
+	return b.IsSet(b.Binary(ir.And, made, b.Const(ir.U32, bit)))
 }
 
 // isWithin reports whether a place is in the same inlined call as another.

@@ -114,26 +114,35 @@ func (t *tiler) checkInlined() bool {
 func (t *tiler) lower() bool {
 	t.answer(intrinsic.TileOnHopper, func(*ir.Builder, *ir.Value) []*ir.Value { return []*ir.Value{t.f.Bool(t.hopper)} })
 	t.answer(intrinsic.TileFastMath, func(*ir.Builder, *ir.Value) []*ir.Value { return []*ir.Value{t.f.Bool(t.FastMath)} })
+	t.startPairing()
 	t.settleSizes()
 	if !t.checkNeeds() {
 		return false
 	}
 	t.arrangeWarps()
+	t.findSharedStreams()
 	if !t.planMemory() || !t.checkAgreement() {
 		return false
 	}
 	t.unrollAll(func(l *ir.Loop, test *ir.Block) bool { return inTilePackage(test.Last()) }, maxLibraryTrips)
-	t.delayCopies()
-	t.countGroups()
 	if !t.splitTiles(t.planWaits()) {
 		return false
 	}
+	t.carryLastProducts()
+	t.delayCopies()
+	t.countGroups()
+	t.joinStageChanges()
 	for v := range t.f.Values() {
-		if v.Op == ir.If && v.Args[0].Op == ir.Result && isCall(v.Args[0].Args[0], intrinsic.TileRolled) {
+		switch {
+		case v.Op != ir.If || v.Args[0].Op != ir.Result:
+		case isCall(v.Args[0].Args[0], intrinsic.TileRolled):
 			v.Int = ir.Rolled
+		case isCall(v.Args[0].Args[0], intrinsic.TileSeldom):
+			v.Block.Succs[0].Cold = true
 		}
 	}
-	t.answer(intrinsic.TileRolled, func(_ *ir.Builder, call *ir.Value) []*ir.Value { return call.Args })
+	t.keepFirstArgument(intrinsic.TileRolled)
+	t.keepFirstArgument(intrinsic.TileSeldom)
 	t.tidy(t.f)
 	return true
 }
@@ -171,6 +180,10 @@ func (t *tiler) answer(name string, build func(b *ir.Builder, call *ir.Value) []
 
 func (t *tiler) drop(name string) {
 	t.answer(name, func(*ir.Builder, *ir.Value) []*ir.Value { return nil })
+}
+
+func (t *tiler) keepFirstArgument(name string) {
+	t.answer(name, func(_ *ir.Builder, call *ir.Value) []*ir.Value { return call.Args[:1] })
 }
 
 // external appends a call.

@@ -15,7 +15,10 @@ const (
 	tileMemoryDeclaration = ".extern .shared .align 1024 .b8 " + tileMemory + "[];\n"
 )
 
-const awaitProducts = "wgmma.wait_group.sync.aligned"
+const (
+	awaitProducts = "wgmma.wait_group.sync.aligned"
+	loadBox       = "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+)
 
 // onBarriers has the instructions that take their results, an address in shared memory, and their other arguments.
 var onBarriers = map[string]string{
@@ -46,7 +49,7 @@ func (w *writer) tile(v *ir.Value, out []register) bool {
 		form, values := w.together(args[2:])
 		w.emit(w.onlyIf(args[0])+"st"+suffix+form, at, values)
 
-	case "LoadShared":
+	case intrinsic.LoadShared:
 		w.emit("ld.shared."+storedType(v.ResultTypes()[0]), out[0], w.shared(args[0]))
 	case "StoreShared":
 		form, values := w.together(args[1:])
@@ -54,12 +57,8 @@ func (w *writer) tile(v *ir.Value, out []register) bool {
 	case intrinsic.LoadSharedMatrices:
 		w.emit("ldmatrix.sync.aligned.m8n8.x4"+map[int64]string{1: ".trans"}[args[1].Int]+".shared.b16", vector(out...), w.shared(args[0]))
 	case intrinsic.StartCopyPart:
-		operands := []any{w.shared(args[1]), w.within(args[2], space.Global), 16}
-		if !args[3].Is(16) {
-			operands = append(operands, w.operand(args[3]))
-		}
-		w.needs(74)
-		w.emit(w.onlyIf(args[0])+"cp.async.cg.shared.global.L2::128B", operands...)
+		w.needs(75)
+		w.emit(w.onlyIf(args[0])+"cp.async."+map[int64]string{0: "cg", 1: "ca"}[args[4].Int]+".shared.global.L2::128B", w.shared(args[1]), w.within(args[2], space.Global), 16, w.reg(args[3]))
 	default:
 		return w.hopper(v, out)
 	}
@@ -82,7 +81,15 @@ func (w *writer) hopper(v *ir.Value, out []register) bool {
 	case "ExpectBytes":
 		w.emit("mbarrier.arrive.expect_tx.shared.b64", "_", w.shared(args[0]), w.operand(args[1]))
 	case "LoadBox":
-		w.emit("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes", w.shared(args[0]), w.box(args[2:]), w.shared(args[1]))
+		w.emit(loadBox, w.shared(args[0]), w.box(args[2:]), w.shared(args[1]))
+	case "LoadBoxForPair":
+		const bothBlocks = 0b11
+		w.emit(loadBox+".multicast::cluster", w.shared(args[0]), w.box(args[2:]), w.shared(args[1]), bothBlocks)
+	case "MeetCluster":
+		w.emit("barrier.cluster.arrive.relaxed")
+		w.emit("barrier.cluster.wait")
+	case "ArriveInBlock":
+		w.emit("mbarrier.arrive.shared::cluster.b64", "_", fmt.Sprintf("[%s]", w.compute(b32, "mapa.shared::cluster.u32", w.reg(args[1]), w.operand(args[0]))))
 	case "StoreBox":
 		w.emit("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group", w.box(args[1:]), w.shared(args[0]))
 		w.emit("cp.async.bulk.commit_group")

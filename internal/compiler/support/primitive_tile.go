@@ -29,6 +29,15 @@ func ArriveIf(ok bool, barrier uint32)          { panic(deviceOnly) }
 func ExpectBytes(barrier, bytes uint32)         { panic(deviceOnly) }
 func HasPhaseEnded(barrier, parity uint32) bool { panic(deviceOnly) }
 
+// IsPaired reports whether each two blocks are a cluster, for the sake of their tiles.
+func IsPaired() bool { panic(deviceOnly) }
+
+// MeetCluster is a barrier for the cluster's threads, which orders no accesses.
+func MeetCluster() { panic(deviceOnly) }
+
+// ArriveInBlock reaches the block of the cluster that has a rank.
+func ArriveInBlock(rank, barrier uint32) { panic(deviceOnly) }
+
 // These take constants.
 func AwaitStoreReads(except int) { panic(deviceOnly) }
 func AwaitProducts(except int)   { panic(deviceOnly) }

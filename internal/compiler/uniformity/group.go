@@ -26,6 +26,8 @@ type Group struct {
 	// Settled reports whether threads that make a load from one address get the same value. If it is nil,
 	// they are taken to, and likewise for calls. That suits a warning, but proves nothing.
 	Settled func(load *ir.Value) bool
+	// Same, if not nil, picks values that are known to be the same in all of them.
+	Same func(*ir.Value) bool
 	// Meeting, if not nil, picks the values at which threads meet. A thread that will come
 	// to no more of them is then left out.
 	Meeting func(*ir.Value) bool
@@ -45,6 +47,9 @@ func Among(f *ir.Func, g Group) *Analysis {
 }
 
 func (g Group) source(v *ir.Value) bool {
+	if g.Same != nil && g.Same(v) {
+		return false
+	}
 	switch r := ir.Register(v.Int); v.Op {
 	case ir.Special:
 		return r < ir.BlockX || r == ir.ThreadIndex || g.Scope == Grid && r < ir.BlockSizeX
@@ -60,6 +65,9 @@ func (g Group) source(v *ir.Value) bool {
 
 // isUniform reports whether v is a call that gives one result to all, whatever they pass.
 func (g Group) isUniform(a *Analysis, v *ir.Value) bool {
+	if g.Same != nil && g.Same(v) {
+		return true
+	}
 	if g.Scope != Warp || !OfWholeWarp(v) {
 		return g.Scope != Grid && v.Has(intrinsic.Uniform)
 	}

@@ -20,8 +20,8 @@ type tilePlanner struct {
 	mu   sync.Mutex
 	args []byte
 	// makeMaps fills in the hidden arguments, and reports whether the variant has those that it needs.
-	// It is nil if no launch can take the variant.
-	makeMaps func() bool
+	// It is nil if no launch can take the variant. wantsPairs says that blocks would gain by sharing a factor.
+	makeMaps func() (suits, wantsPairs bool)
 }
 
 // decideForTiles is decideAndLoad with the shared memory that the variant's tiles take.
@@ -33,17 +33,35 @@ func (b *bound) decideForTiles(d *description, from int, shape Shape, params []b
 	if p := b.tiles; from != general && p.makeMaps != nil {
 		p.mu.Lock()
 		copy(p.args, params)
-		suits := p.makeMaps()
+		suits, wantsPairs := p.makeMaps()
 		copy(params, p.args)
 		p.mu.Unlock()
 		if shape.SharedBytes = t.EngineSharedBytes; suits {
-			if err := b.decideAndLoad(d, from, &shape, params); err != nil || d.variant != general {
+			if err := b.decideAndLoad(d, from, &shape, params); err != nil {
 				return err
+			}
+			if d.variant != general {
+				if wantsPairs {
+					pairBlocks(t, &d.grid, params)
+				}
+				return nil
 			}
 		}
 	}
 	shape.SharedBytes = t.SharedBytes
 	return b.decideAndLoad(d, general, &shape, params)
+}
+
+// sectorBytes is the cache's unit. Rows that start within one take the engine three times as many requests, which then limit a
+// product, and a pair of blocks makes fewer. With other rows, its waiting would cost more than that gains.
+const sectorBytes = 32
+
+// pairBlocks makes clusters of two, if the grid allows it.
+func pairBlocks(t *abi.Tiles, g *backend.Grid, params []byte) {
+	if g.Blocks[0]%2 == 0 && g.Cluster == [3]int{} && !g.Cooperative {
+		g.Cluster = [3]int{2, 1, 1}
+		binary.LittleEndian.PutUint32(params[t.Made:], binary.LittleEndian.Uint32(params[t.Made:])|abi.PairedBit)
+	}
 }
 
 // BlockTiles returns it.
@@ -62,7 +80,7 @@ func newTilePlanner(f *Function) *tilePlanner {
 		ok      bool
 	}, len(k.Tiles.Maps))
 	p.args = make([]byte, k.ParamBytes)
-	p.makeMaps = func() bool {
+	p.makeMaps = func() (suits, wantsPairs bool) {
 		var made uint32
 		for i := range kept {
 			m, last := &k.Tiles.Maps[i], &kept[i]
@@ -74,12 +92,13 @@ func newTilePlanner(f *Function) *tilePlanner {
 			if ok && last.ok {
 				copy(p.args[m.Offset:], last.encoded[:])
 				made |= 1 << i
+				wantsPairs = wantsPairs || m.ForPair && (of.Addr|of.Strides[0])%sectorBytes != 0
 			} else if !m.Store {
-				return false
+				return false, false
 			}
 		}
 		binary.LittleEndian.PutUint32(p.args[k.Tiles.Made:], made)
-		return true
+		return true, wantsPairs
 	}
 	return p
 }

@@ -156,6 +156,48 @@ func ahead(t gpu.Thread, cs gpu.Tensor3[int32], as, bs gpu.Tensor3[int8]) {
 	}
 }
 
+// uneven reads one tile's factors in two parts, whose lengths depend on its row. Such blocks can't work in pairs.
+// The first loop is left between its fetch and its product, and the second from the start.
+//
+//weft:kernel block=128
+func uneven(t gpu.Thread, cs gpu.Tensor3[float32], as, bs gpu.Tensor3[brain]) {
+	c, a, b := cs.Index(t.Block().Y), as.Index(t.Block().Y), bs.Index(t.Block().Y)
+	steps := (a.Dim(1) + 63) / 64
+	for top, left := range tile.Cover(t, c.Dim(0), c.Dim(1), 64, 64) {
+		early := min(top/64%3, steps)
+		xs, ys := tile.At(t, a, top, 0, 64, 64).Across(early+1), tile.At(t, b, 0, left, 64, 64).Down(early+1)
+		first, second := tile.Zeros[float32](t, 64, 64), tile.Zeros[float32](t, 64, 64)
+		for k := 0; ; k++ {
+			x, y := xs.Next(), ys.Next()
+			if k == early {
+				break
+			}
+			first = tile.MultiplyAdd(x, y, first)
+		}
+		xs.Restart(top, 64*early, steps-early)
+		ys.Restart(64*early, left, steps-early)
+		for k := early; k < steps; k++ {
+			second = tile.MultiplyAdd(xs.Next(), ys.Next(), second)
+		}
+		tile.At(t, c, top, left, 64, 64).Store(tile.Combine(first, second, plus))
+	}
+}
+
+// watched stores its sum after each step, and so no part of a product can be left for the next.
+//
+//weft:kernel block=128
+func watched(t gpu.Thread, cs gpu.Tensor3[float32], as, bs gpu.Tensor3[brain]) {
+	c, a, b := cs.Index(t.Block().Y), as.Index(t.Block().Y), bs.Index(t.Block().Y)
+	steps := max((a.Dim(1)+63)/64, 1)
+	for top, left := range tile.Cover(t, c.Dim(0), c.Dim(1), 64, 32) {
+		xs, ys, sum := tile.At(t, a, top, 0, 64, 64).Across(steps), tile.At(t, b, 0, left, 64, 32).Down(steps), tile.Zeros[float32](t, 64, 32)
+		for range steps {
+			sum = tile.MultiplyAdd(xs.Next(), ys.Next(), sum)
+			tile.At(t, c, top, left, 64, 32).Store(sum)
+		}
+	}
+}
+
 func TestProducts(t *testing.T) {
 	addsToOld := func(product, old float64) float64 { return product + old }
 	for name, test := range map[string]func(*testing.T){
@@ -172,6 +214,8 @@ func TestProducts(t *testing.T) {
 		"tf32 by rows":   productTest[float32, float32]{launch: launchTf32ByRows, block: 128, slack: tf32Slack}.run,
 		"shares":         productTest[brain, float32]{launch: launchShares, block: 128, slack: sumSlack, finish: addsToOld}.run,
 		"updates":        productTest[brain, float32]{launch: launchUpdates, block: 128, slack: sumSlack, finish: addsToOld}.run,
+		"uneven":         productTest[brain, float32]{launch: launchUneven, block: 128, slack: sumSlack}.run,
+		"watched":        productTest[brain, float32]{launch: launchWatched, block: 128, slack: sumSlack}.run,
 		"widens":         productTest[int8, float32]{launch: launchWidens, block: 128, turnsB: true}.run,
 		"ahead":          productTest[int8, int32]{launch: launchAhead, block: 128, turnsB: true}.run,
 	} {
