@@ -12,6 +12,7 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/internal/testing/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 // smallSizes leave the last block part empty wherever a kernel allows that.
@@ -97,7 +98,7 @@ func TestMain(m *testing.M) {
 		main()
 		return
 	}
-	os.Exit(m.Run())
+	testenv.MainWithoutGen(m)
 }
 
 func TestStartIsTimedToARightResult(t *testing.T) {

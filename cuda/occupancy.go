@@ -52,15 +52,18 @@ func (f *Function) MaxClusterSize(shape Shape) (int, error) {
 }
 
 // AvailableSharedMemory returns the bytes of dynamic shared memory that each of
-// the shape's blocks can have, with this many on a multiprocessor.
+// the shape's blocks can have, with this many on a multiprocessor. Tiles leave none.
 func (f *Function) AvailableSharedMemory(shape Shape, blocks int) (int, error) {
 	return f.askAbout("available shared memory", shape, func(dev *driver.Function, g *backend.Grid) (int, error) {
 		// The driver's own answer leaves out what it reserves for each block.
 		var err error
-		room := dev.Context().Limits().SharedBytes - dev.SharedBytes()
+		room, tiles := dev.Context().Limits().SharedBytes-dev.SharedBytes(), f.core().TileBytes()
+		if tiles > 0 {
+			room = 0
+		}
 		tooMuch := sort.Search(room+1, func(bytes int) bool {
 			var active int
-			if g.SharedBytes = bytes; err == nil {
+			if g.SharedBytes = tiles + bytes; err == nil {
 				active, err = dev.ActiveBlocks(backend.AnyPlain, g)
 			}
 			return active < blocks
@@ -104,9 +107,9 @@ func (f *Function) BestBlockFor(search BlockSearch) (threads, blocks int, err er
 			largest, smallest = fixed, fixed
 		}
 		for n := largest; n >= smallest; n = (n - 1) / cpu.WarpSize * cpu.WarpSize {
-			g := backend.Grid{Block: [3]int{n, 1, 1}}
+			g := backend.Grid{Block: [3]int{n, 1, 1}, SharedBytes: f.core().TileBytes()}
 			if search.SharedMemory != nil {
-				g.SharedBytes = search.SharedMemory(n)
+				g.SharedBytes += search.SharedMemory(n)
 			}
 			if g.SharedBytes < 0 || g.SharedBytes > room {
 				continue

@@ -135,10 +135,8 @@ func TestTooManyImagesAreRefused(t *testing.T) {
 	wantError(t, err, "many", "limit of 65536 images")
 }
 
-func TestAnInputOfTwoGiBIsRefused(t *testing.T) {
-	if testing.Short() {
-		t.Skip("the race detector would touch all of it")
-	}
+func TestSlowAnInputOfTwoGiBIsRefused(t *testing.T) {
+	testenv.Slow(t)
 	_, err := Input{Name: "vast", Format: FormatFatbin, Data: make([]byte, 2<<30)}.Contents()
 	wantError(t, err, "vast", "limit of 2147483647")
 }

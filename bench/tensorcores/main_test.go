@@ -6,6 +6,7 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	. "github.com/weft-gpu/weft/internal/testing/checktest"
 	"github.com/weft-gpu/weft/internal/testing/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 func TestEachKernelIsRightAtRaggedSizes(t *testing.T) {
@@ -31,3 +32,5 @@ func TestEachKernelIsRightAtRaggedSizes(t *testing.T) {
 		})
 	}
 }
+
+func TestMain(m *testing.M) { testenv.MainWithoutGen(m) }

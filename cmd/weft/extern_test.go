@@ -91,7 +91,8 @@ func TestSlowCUDAIsCompiledForTheGPUsThatItNeeds(t *testing.T) {
 	m.run(0, "weft inspect -show=sass ./fp8", "E4M3")
 }
 
-func TestPTXThatCannotLoadIsAnError(t *testing.T) {
+func TestSlowPTXThatCannotLoadIsAnError(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	file := func(target, signature, body string) string {
 		return ".version 7.8\n.target " + target + "\n.address_size 64\n/*\n.target sm_120 */\n.func " + signature + " {\n" + body + "\nret;\n}"

@@ -27,7 +27,8 @@ func (m module) copy(from, to string) {
 	OK(m.T, os.WriteFile(filepath.Join(m.dir, to), []byte(m.read(from)), 0o777))
 }
 
-func TestOnlyEditsThatKernelsReachMakeThemStale(t *testing.T) {
+func TestSlowOnlyEditsThatKernelsReachMakeThemStale(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	m := newModule(t, fixture(t, "stale"))
 	m.run(0, "weft gen")

@@ -26,17 +26,18 @@ func (s *Stream[T]) startCopies() {
 	r, size := &s.first, sizeOf[T]()
 	row, byte := r.ownPiece()
 	own, _ := s.stage(0).split(row, byte, 0, 0)
-	s.copier = copier[T]{
+	c := &s.copies
+	*c = copier[T]{
 		from: advance(addressOf(r.m.elems), r.m.start+(r.top+row)*r.m.down+r.left+byte/size),
 		row:  int32(r.top + row), col: int32(r.left + byte/size), to: keep(own),
 	}
-	s.askew = !r.isAligned(2 * piece)
-	s.inPieces = both(r.isAligned(piece), both(s.count < maxCoordinate/maxSide,
+	c.askew = !r.isAligned(2 * piece)
+	c.inPieces = both(r.isAligned(piece), both(s.count < maxCoordinate/maxSide,
 		uint(r.top+maxCoordinate)|uint(r.left+maxCoordinate) < 2*maxCoordinate))
-	if s.inPieces {
-		s.plain, s.coming = s.count, int32(s.count)
+	if c.inPieces {
+		c.plain, c.coming = s.count, int32(s.count)
 		if before := r.m.cols - r.left; r.m.cols*size%piece != 0 && before > 0 && (s.across > 0 || before < r.cols) {
-			s.plain = min(s.count, int(uint(before)/uint(r.cols)))
+			c.plain = min(s.count, int(uint(before)/uint(r.cols)))
 		}
 	}
 	if s.stages == 1 {
@@ -60,7 +61,7 @@ func (s *Stream[T]) nextByCopies() panels {
 	if s.stages == 1 {
 		t.Sync()
 	}
-	if seldom(s.taken >= s.plain) {
+	if seldom(s.taken >= s.copies.plain) {
 		s.checkEnd()
 		s.copyRest(stage)
 	}
@@ -96,36 +97,36 @@ func (r *Region[T]) ownPiece() (row, byte int) {
 
 // copyPieces starts the thread's share of the next region. What lies outside the tensor becomes zero.
 func (s *Stream[T]) copyPieces(stage uint32) {
-	r, to, size := &s.first, s.stage(stage), sizeOf[T]()
+	r, c, to, size := &s.first, &s.copies, s.stage(stage), sizeOf[T]()
 	atOnce, span := r.share()
 	row, byte := r.ownPiece()
-	rows, cols, from := uint32(min(r.m.rows, 2*maxCoordinate)), uint32(min(r.m.cols, 2*maxCoordinate)), s.from
+	rows, cols, from := uint32(min(r.m.rows, 2*maxCoordinate)), uint32(min(r.m.cols, 2*maxCoordinate)), c.from
 	for down := 0; down < r.rows; down += atOnce {
 		for across := 0; across < r.cols*size; across += span {
-			col, dst := uint32(s.col+int32(across/size)), to.address+s.to+uint32(to.offset(down, across))
+			col, dst := uint32(c.col+int32(across/size)), to.address+c.to+uint32(to.offset(down, across))
 			if down%8 != 0 {
 				dst = to.at(row, byte, down, across)
 			}
-			ok := both(both(s.coming > 0, !both(col < cols, col+uint32(piece/size) > cols)), !both(down+atOnce > r.rows, row >= r.rows-down))
-			zeros := uint32(s.row+int32(down)) >= choose(col < cols, rows, 0)
-			startCopy(both(ok, !s.askew), dst, advance(from, across/size), zeros, false)
-			startCopy(both(ok, s.askew), dst, advance(from, across/size), zeros, true)
+			ok := both(both(c.coming > 0, !both(col < cols, col+uint32(piece/size) > cols)), !both(down+atOnce > r.rows, row >= r.rows-down))
+			zeros := uint32(c.row+int32(down)) >= choose(col < cols, rows, 0)
+			startCopy(both(ok, !c.askew), dst, advance(from, across/size), zeros, false)
+			startCopy(both(ok, c.askew), dst, advance(from, across/size), zeros, true)
 		}
 		from = advance(from, atOnce*r.m.down)
 	}
-	s.from, s.coming = advance(s.from, s.down*r.m.down+s.across), max(s.coming-1, 0)
-	s.row, s.col = s.row+int32(s.down), s.col+int32(s.across)
+	c.from, c.coming = advance(c.from, s.down*r.m.down+s.across), max(c.coming-1, 0)
+	c.row, c.col = c.row+int32(s.down), c.col+int32(s.across)
 }
 
 // copyRest copies what copyPieces leaves of the region that is taken next. It takes any strides, an element at a time.
 func (s *Stream[T]) copyRest(to panels) {
-	r, size := s.region(s.taken), sizeOf[T]()
+	r, c, size := s.region(s.taken), &s.copies, sizeOf[T]()
 	first, pieces := 0, uint32(r.rows*r.cols*size/piece)
-	if before := r.m.cols - r.left; s.inPieces {
+	if before := r.m.cols - r.left; c.inPieces {
 		first, pieces = before*size&^(piece-1), choose(uint(before) < uint(r.cols), uint32(r.rows), 0)
 	}
 	// Neighboring threads take neighboring elements of a transposed tensor too.
-	perRow, turned := uint32(r.cols*size/piece), !both(!s.inPieces, r.m.down != 1)
+	perRow, turned := uint32(r.cols*size/piece), !both(!c.inPieces, r.m.down != 1)
 	for i := uint32(r.t.Local().X); rolled(i < pieces); i += uint32(r.t.BlockSize().X) {
 		row, byte := int(choose(turned, i%uint32(r.rows), i/perRow)), first+int(choose(turned, i/uint32(r.rows), i%perRow)*piece)
 		dst, src := to.at(row, byte, 0, 0), advance(addressOf(r.m.elems), r.index(row, byte/size))

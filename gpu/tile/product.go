@@ -16,8 +16,8 @@ func Multiply[T Float](a, b Factor[T]) Tile[float32] {
 }
 
 // MultiplyAdd returns a×b + sum. The columns of b are a multiple of 16, and those of a of 32 bytes.
-// The order and rounding of the additions differ between devices. Under fastmath, Hopper keeps
-// only 14 bits of a sum of 8-bit floats.
+// The order and rounding of the additions differ between devices. Hopper keeps 14 bits within a
+// product of 8-bit floats, and under fastmath also in adding that to sum.
 func MultiplyAdd[T Float](a, b Factor[T], sum Tile[float32]) Tile[float32] {
 	return multiply(a, b, sum)
 }

@@ -7,7 +7,7 @@ type Stream[T Element] struct {
 	// down and across lead from one region to the next.
 	down, across int
 	count, taken int
-	copier[T]
+	copies       copier[T]
 	room
 	tensorMap
 	// halves is the offset of the map by which a pair of blocks fetches.

@@ -110,7 +110,8 @@ func (b builder) check(p page, given passage) error {
 	return errors.Join(errs...)
 }
 
-func TestCodeCompiles(t *testing.T) {
+func TestSlowCodeCompiles(t *testing.T) {
+	testenv.Slow(t)
 	b := builder{t, loaded(t), load.New(load.Config{Dir: testenv.Root(t)})}
 
 	// One package that imports all others saves a run of the go command for each page.

@@ -293,7 +293,10 @@ func (f *Function) resident(variant int, g *backend.Grid) (int, error) {
 func (f *Function) Grid(shape Shape) (backend.Grid, error) {
 	var g backend.Grid
 	if f.tiles != nil {
-		return g, fmt.Errorf("the shared memory of a kernel with tiles depends on its arguments: %w", errors.ErrUnsupported)
+		if shape.SharedBytes != 0 {
+			return g, errSharedBesideTiles(shape.SharedBytes)
+		}
+		shape.SharedBytes = f.TileBytes()
 	}
 	_, err := f.resolve(&g, &shape, backend.AnyPlain)
 	return g, err

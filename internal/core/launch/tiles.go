@@ -28,7 +28,7 @@ type tilePlanner struct {
 func (b *bound) decideForTiles(d *description, from int, shape Shape, params []byte) error {
 	t, general := &b.code.Tiles, b.code.General()
 	if shape.SharedBytes != 0 {
-		return fmt.Errorf("the shape asks for %d bytes of dynamic shared memory, all of which is for the kernel's tiles", shape.SharedBytes)
+		return errSharedBesideTiles(shape.SharedBytes)
 	}
 	if p := b.tiles; from != general && p.makeMaps != nil {
 		p.mu.Lock()
@@ -50,6 +50,21 @@ func (b *bound) decideForTiles(d *description, from int, shape Shape, params []b
 	}
 	shape.SharedBytes = t.SharedBytes
 	return b.decideAndLoad(d, general, &shape, params)
+}
+
+func errSharedBesideTiles(bytes int) error {
+	return fmt.Errorf("the shape asks for %d bytes of dynamic shared memory, all of which is for the kernel's tiles", bytes)
+}
+
+// TileBytes returns the dynamic shared memory that tiles take in the fastest variant that a launch can have.
+func (f *Function) TileBytes() int {
+	switch {
+	case f.tiles == nil:
+		return 0
+	case f.tiles.makeMaps == nil:
+		return f.code.Tiles.SharedBytes
+	}
+	return f.code.Tiles.EngineSharedBytes
 }
 
 // sectorBytes is the cache's unit. Rows that start within one take the engine three times as many requests, which then limit a

@@ -1,0 +1,9 @@
+package fft_test
+
+import (
+	"testing"
+
+	"github.com/weft-gpu/weft/internal/testing/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.MainWithoutGen(m) }
