@@ -29,7 +29,11 @@ func (k *Kernel[A]) Launch(s *Stream, shape Shape, args A) error {
 		if err = s.core().Stopped(); err != nil {
 			return err
 		}
-		if err = launch.Launch((*launch.Kernel[A])(k), s.core(), shape.core(), &args); err == nil {
+		var taken bool
+		if taken, err = describe(k).LaunchDirect(s.core(), shape.core(), unsafe.Pointer(&args)); !taken {
+			err = launch.Launch((*launch.Kernel[A])(k), s.core(), shape.core(), &args)
+		}
+		if err == nil {
 			return nil
 		}
 	}

@@ -68,14 +68,14 @@ type Kernel struct {
 	RunsBody bool
 }
 
-// Launcher launches kernels on one stream, and brings back their panics and output.
+// Launcher readies kernels for one stream, and brings back their panics and output.
 // The stream's operations are numbered from 1.
 type Launcher interface {
 	// Prepare makes what a launch of k lacks, and may wait to do so. If done is not
 	// nil, it is called after the launch has been queued or given up.
 	Prepare(k *Kernel) (done func(), err error)
-	// Launch queues operation seq. It may fill in the Header of the Params.
-	Launch(f Function, l *Launch, seq uint64) error
+	// Sign completes l as operation seq, for the stream's Launch. It may fill in the Header of the Params.
+	Sign(l *Launch, seq uint64) error
 
 	// Cancel makes the Go kernels and the loops of the operations up to seq end soon, even
 	// if they have yet to be queued. It may be called at any time, and waits for nothing.

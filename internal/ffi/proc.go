@@ -31,8 +31,12 @@ func (p *Proc) Call(args ...uintptr) error {
 			return err
 		}
 	}
-	// C leaves the upper half of a 32-bit result undefined.
-	code := callStatus(addr, args)
+	var code int32 // C leaves the upper half of the register undefined.
+	if len(args) <= maxQuickArgs {
+		code = callQuickly(addr, args)
+	} else {
+		code = int32(Call(addr, args...))
+	}
 	if code == 0 && logger.Load() == nil {
 		return nil
 	}

@@ -13,19 +13,15 @@ func cgocall(fn uintptr, arg unsafe.Pointer) int32
 // jumpAddress is that of the trampoline in status_linux_amd64.s.
 var jumpAddress uintptr
 
-// callStatus is Call for a function that returns a C int. Where the arguments
-// fit in registers it skips purego's frame of 40 words, which is much of
-// the cost of a call.
-func callStatus(addr uintptr, args []uintptr) int32 {
-	var frame struct {
-		addr uintptr
-		args [6]uintptr
-	}
-	if len(args) > len(frame.args) {
-		return int32(Call(addr, args...))
-	}
-	frame.addr = addr
-	copy(frame.args[:], args)
-	// The frame is read before C runs, so a callback may move this stack.
-	return cgocall(jumpAddress, unsafe.Pointer(&frame))
+const maxQuickArgs = sysVRegisters
+
+type quickFrame struct {
+	addr uintptr
+	args []uintptr
+}
+
+// callQuickly is Call for a function that returns a C int, and whose arguments fit in registers. It skips purego's
+// frame of 40 words, which is much of the cost of a call. Its own is read before C runs, so a callback may move this stack.
+func callQuickly(addr uintptr, args []uintptr) int32 {
+	return cgocall(jumpAddress, unsafe.Pointer(&quickFrame{addr, args}))
 }

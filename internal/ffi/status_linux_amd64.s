@@ -5,15 +5,22 @@
 GLOBL ·jumpAddress(SB), NOPTR|RODATA, $8
 DATA ·jumpAddress(SB)/8, $jump<>(SB)
 
-// jump is called as a C function, with the address of callStatus's frame. It
+// ARGUMENT loads the next one, if AX says that any is left.
+#define ARGUMENT(offset, to) DECQ AX; JMI loaded; MOVQ offset(R11), to
+
+// jump is called as a C function, with the address of a quickFrame. It
 // goes on to the real function, which returns straight to the runtime.
 TEXT jump<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ 0(DI), R10
-	MOVQ 16(DI), SI
-	MOVQ 24(DI), DX
-	MOVQ 32(DI), CX
-	MOVQ 40(DI), R8
-	MOVQ 48(DI), R9
-	MOVQ 8(DI), DI
+	MOVQ 8(DI), R11
+	MOVQ 16(DI), AX
+	ARGUMENT(0, DI)
+	ARGUMENT(8, SI)
+	ARGUMENT(16, DX)
+	ARGUMENT(24, CX)
+	ARGUMENT(32, R8)
+	ARGUMENT(40, R9)
+
+loaded:
 	XORL AX, AX
 	JMP  R10

@@ -2,5 +2,7 @@
 
 package ffi
 
-// callStatus is Call for a function that returns a C int.
-func callStatus(addr uintptr, args []uintptr) int32 { return int32(Call(addr, args...)) }
+// Here no call has a quicker way.
+const maxQuickArgs = 0
+
+func callQuickly(addr uintptr, args []uintptr) int32 { return int32(Call(addr, args...)) }

@@ -35,11 +35,11 @@ func (goRuntime) NewLauncher(s backend.Stream, q backend.Queue) backend.Launcher
 	return &launcher{stream: s, queue: q}
 }
 
-func (l *launcher) Launch(f backend.Function, launch *backend.Launch, seq uint64) error {
+func (l *launcher) Sign(launch *backend.Launch, seq uint64) error {
 	name := launch.Kernel.Name
 	launch.Host.Failed = func(p *backend.Panic) { l.queue.Panicked(name, p, seq, seq) }
 	launch.Host.Canceler = interruptible{&l.interrupter, seq}
-	return l.stream.Launch(f, launch)
+	return nil
 }
 
 func (*launcher) Prepare(*backend.Kernel) (func(), error) { return nil, nil }

@@ -322,11 +322,12 @@ func (s *Stream) Launch(function backend.Function, l *backend.Launch) error {
 		}
 	}
 	c.HStream = s.Raw
-	extra := call.pass(l.Params)
-	var params *unsafe.Pointer
-	if hasTensorMaps(l) {
-		call.only = unsafe.Pointer(&l.Params[0])
-		params, extra = &call.only, nil
+	// A Go kernel has one parameter. If that is aligned for tensor maps a GPU has padding ahead of it, so a buffer won't do.
+	var params, extra *unsafe.Pointer
+	if l.Kernel != nil {
+		call.only, params = unsafe.Pointer(&l.Params[0]), &call.only
+	} else {
+		extra = call.pass(l.Params)
 	}
 
 	// A stream of its own tells the driver the context, so the launch usually

@@ -186,7 +186,7 @@ func kernelParams(s *backend.Step) (*cu.CUDA_KERNEL_NODE_PARAMS, error) {
 	}
 	switch {
 	case len(l.Params) == 0:
-	case hasTensorMaps(l):
+	case l.Kernel != nil: // See Stream.Launch.
 		p.KernelParams = new(unsafe.Pointer(&l.Params[0]))
 	case l.Cooperative: // such a node can't take its arguments as one buffer
 		params, err := e.params()

@@ -10,9 +10,7 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/cuda/cudaimpl"
 	"github.com/weft-gpu/weft/cuda/graph"
-	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/testing/standin"
 	"github.com/weft-gpu/weft/sys/cu"
 )
@@ -144,13 +142,14 @@ func TestACooperativeNodeNeedsNoDriverThatDescribesParameters(t *testing.T) {
 		ctx := open(t)
 		out, err := cuda.Alloc[int32](ctx.Stream(), 1)
 		ok(t, err)
-		k := kernel(func(c *cudaimpl.Code) {
-			c.PTX = bundle.Plain(".version 7.0\n.target sm_70\n.entry k(.param .align 8 .b8 header[48], .param .u64 x, .param .u64 n) { ret; }")
-		})
-		g, err := graph.Capture(ctx, func(s *cuda.Stream) error { return k.Launch(s, cuda.Threads(32).Cooperative(), args{out}) })
+		m, err := ctx.LoadModule([]byte(".version 7.0\n.target sm_70\n.entry k(.param .align 8 .b8 first[48], .param .u64 x) { ret; }"))
+		ok(t, err)
+		f, err := m.Function("k")
+		ok(t, err)
+		g, err := graph.Capture(ctx, func(s *cuda.Stream) error { return f.Launch(s, cuda.Threads(32).Cooperative(), [6]int64{}, out) })
 		ok(t, err)
 		_, err = g.Instantiate()
-		if got, want := d.Last(), "second argument at 48"; got != want || err != nil { // after the header
+		if got, want := d.Last(), "second argument at 48"; got != want || err != nil {
 			t.Errorf("got %s, want %s; error %v", got, want, err)
 		}
 	})

@@ -9,10 +9,6 @@ import (
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
-// hasTensorMaps reports whether a launch's one parameter is aligned for them. A GPU then has padding
-// ahead of it, so it can't be passed as a buffer.
-func hasTensorMaps(l *backend.Launch) bool { return l.Kernel != nil && l.Kernel.Tiles.Maps != nil }
-
 // HasEngine implements backend.TensorMapper.
 func (f *Function) HasEngine() bool { return f.c.Device.Arch == abi.EngineArch }
 

@@ -87,7 +87,8 @@ func TestFaultsNameTheirLaunchesThoughStreamsShareARing(t *testing.T) {
 		l := r.NewLauncher(s, s)
 		launch := func(seq uint64) *abi.Faults {
 			_, err := l.Prepare(k)
-			if err = errors.Join(err, l.Launch(nil, &backend.Launch{Kernel: k, Params: make([]byte, 64)}, seq)); err != nil || ids[s.header.ID] {
+			signed := &backend.Launch{Kernel: k, Params: make([]byte, 64)}
+			if err = errors.Join(err, l.Sign(signed, seq), s.Launch(nil, signed)); err != nil || ids[s.header.ID] {
 				t.Fatalf("got the ID %#x after %v, and the error %v", s.header.ID, ids, err)
 			}
 			ids[s.header.ID] = true

@@ -34,23 +34,23 @@ func (l *launcher) Prepare(k *backend.Kernel) (done func(), err error) {
 	return l.unlockOutput, nil
 }
 
-func (l *launcher) Launch(f backend.Function, launch *backend.Launch, seq uint64) error {
-	if k := launch.Kernel; k != nil {
-		ring := l.ringWithRoom()
-		// The buffer comes from Go's heap, so it is aligned, and it starts with a Header.
-		h := (*abi.Header)(unsafe.Pointer(&launch.Params[0]))
-		h.Status, h.Faults, h.ID = ring.status, ring.addr, ring.id(seq, k.Index)
-		h.Heap, h.Output, h.Stack = l.heap.Load(), 0, uint64(l.StackBytes)
-		if k.Uses&abi.Print != 0 {
-			h.Output = l.useOutput(seq)
-		}
-		if k.Uses&abi.GridSync != 0 {
-			if err := l.stream.Fill(ring.status+arrivedOffset, zeroWord[:], 2); err != nil {
-				return err
-			}
-		}
+func (l *launcher) Sign(launch *backend.Launch, seq uint64) error {
+	k := launch.Kernel
+	if k == nil {
+		return nil
 	}
-	return l.stream.Launch(f, launch)
+	ring := l.ringWithRoom()
+	// The buffer comes from Go's heap, so it is aligned, and it starts with a Header.
+	h := (*abi.Header)(unsafe.Pointer(&launch.Params[0]))
+	h.Status, h.Faults, h.ID = ring.status, ring.addr, ring.id(seq, k.Index)
+	h.Heap, h.Output, h.Stack = l.heap.Load(), 0, uint64(l.StackBytes)
+	if k.Uses&abi.Print != 0 {
+		h.Output = l.useOutput(seq)
+	}
+	if k.Uses&abi.GridSync != 0 {
+		return l.stream.Fill(ring.status+arrivedOffset, zeroWord[:], 2)
+	}
+	return nil
 }
 
 // arrivedOffset leads to the grid barrier's counter, which each launch needs at zero.

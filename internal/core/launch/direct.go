@@ -3,28 +3,33 @@ package launch
 import (
 	"unsafe"
 
+	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/core/order"
 )
 
-// launch has the stream run the kernel, or record it.
+// LaunchDirect queues a kernel that is loaded and needs only its arguments, as most on a GPU do. It reports
+// false for the others, and for a launch that is wrong, which [Launch] then starts again.
 //
-// Most launches on a GPU need only their arguments, and take the direct way here, which
-// builds them in the stream's own room and makes few calls: the driver leaves the caches
-// cold, so each line of code counts. The others start again, and so does any that is wrong.
-func (b *bound) launch(s *order.Stream, shape *Shape, args arguments, kept values) error {
-	if !b.direct || b.ctx != s.Context() || shape.Persistence != nil || s.Captured() {
-		return b.launchAny(s, shape, args, kept)
+// It builds the launch in the stream's own room, and nests few calls: the driver leaves the caches
+// cold and the return addresses forgotten, so each line and each frame counts.
+func (d *Descriptor) LaunchDirect(s *order.Stream, shape *Shape, args unsafe.Pointer) (taken bool, err error) {
+	b, err := d.in(s.Context())
+	if err != nil {
+		return true, err
 	}
+	if !b.direct || b.ctx != s.Context() || shape.Persistence != nil || s.Captured() {
+		return false, nil
+	}
+	var op order.Submission
 	launcher := s.Launcher()
 	if b.kernel != nil {
 		if _, err := launcher.Prepare(b.kernel); err != nil {
-			return err
+			return true, err
 		}
 	}
-	var op order.Submission
 	if !op.Lock(s) {
-		return b.launchAny(s, shape, args, kept)
+		return false, nil
 	}
 	l := s.LaunchRoom()
 	if cap(l.Params) < b.bytes {
@@ -34,32 +39,36 @@ func (b *bound) launch(s *order.Stream, shape *Shape, args arguments, kept value
 	var (
 		accesses []order.Access
 		variant  int
-		err      error
 		some     bool
 	)
 	if b.simple.ok {
 		var room [maxSimpleSlices]order.Access
-		n, first := b.takeSimple(&room, unsafe.Pointer(&l.Params[0]), args.base)
+		n, first := b.takeSimple(&room, unsafe.Pointer(&l.Params[0]), args)
 		accesses, variant, some = room[:max(n, 0)], first, n >= 0
 	} else {
 		var room [8]order.Access
-		accesses, variant, err = b.take(room[:0], l.Params, args)
+		accesses, variant, err = b.take(room[:0], l.Params, arguments{base: args})
 		some = err == nil
 	}
 	switch {
 	case !some:
 	case b.fast && !b.dependsOnOccupancy(shape) && b.resolveLine(&l.Grid, shape):
-		l.Variant = b.choose(variant, l.Params, &l.Grid)
+		if l.Variant = variant; b.hasSteps || l.Blocks[0]*l.Block[0] > abi.FastLimit {
+			l.Variant = b.choose(variant, l.Params, &l.Grid)
+		}
 	default:
 		l.Variant, some, err = b.decide(&l.Grid, variant, shape, l.Params)
 	}
 	if err != nil || !some || b.ready.Load()&(1<<uint(l.Variant)) == 0 || backend.Tracing() {
 		op.Unlock()
-		return b.launchAny(s, shape, args, kept)
+		return false, nil
 	}
 	seq, err := op.Start(accesses)
 	if err == nil {
-		err = launcher.Launch(b.dev, l, seq)
+		err = launcher.Sign(l, seq)
 	}
-	return op.Finish(err)
+	if err == nil {
+		err = s.Backend().Launch(b.dev, l)
+	}
+	return true, op.Finish(err)
 }

@@ -36,7 +36,8 @@ func (d *Descriptor) Function(c *order.Context) (*Function, error) {
 	return b.Function, nil
 }
 
-// Launch queues the kernel. On a GPU it does not allocate, unless it is recorded.
+// Launch queues the kernel, or records it. [Descriptor.LaunchDirect] is quicker where it applies.
+// On a GPU neither allocates, unless it records.
 func Launch[A any](k *Kernel[A], s *order.Stream, shape *Shape, args *A) error {
 	b, err := k.d.in(s.Context())
 	if err != nil {
@@ -59,8 +60,8 @@ type typedValues[A any] struct {
 
 func (v *typedValues[A]) run(w *cpu.Worker) { v.kernel.run(w, &v.args) }
 
-// launchAny is launch, whatever the kernel needs.
-func (b *bound) launchAny(s *order.Stream, shape *Shape, args arguments, kept values) error {
+// launch has the stream run the kernel, or record it.
+func (b *bound) launch(s *order.Stream, shape *Shape, args arguments, kept values) error {
 	if s.Captured() {
 		return s.Record(b.op(s.Context(), shape, args, kept))
 	}
@@ -235,7 +236,10 @@ func (b *bound) submit(s *order.Stream, d *description, accesses []order.Access,
 		}
 		l := s.LaunchRoom()
 		b.fill(l, d, args, kept, params)
-		err := launcher.Launch(b.dev, l, seq)
+		err := launcher.Sign(l, seq)
+		if err == nil {
+			err = s.Backend().Launch(b.dev, l)
+		}
 		if l.Host != nil {
 			l.Host = nil // which would keep the arguments from being collected
 		}
