@@ -12,7 +12,7 @@ import (
 // false for the others, and for a launch that is wrong, which [Launch] then starts again.
 //
 // It builds the launch in the stream's own room, and nests few calls: the driver leaves the caches
-// cold and the return addresses forgotten, so each line and each frame counts.
+// cold, so each line and each frame counts.
 func (d *Descriptor) LaunchDirect(s *order.Stream, shape *Shape, args unsafe.Pointer) (taken bool, err error) {
 	b, err := d.in(s.Context())
 	if err != nil {
