@@ -137,7 +137,7 @@ func (a *aliases) isSettled(load *ir.Value) bool {
 	switch o := a.object(p); {
 	case a.isInvariant(p):
 		return true
-	case o == nil || a.f != a.Entry:
+	case o == nil || a.f != a.Entry && !a.f.Variant:
 		return false
 	case o.Op == ir.Param:
 		return a.slice(o) != nil && !a.slice(o).Writes

@@ -43,7 +43,7 @@ type exits struct {
 func needsBlock(v *ir.Value) bool { return isCollective(v) && !isCall(v, intrinsic.AwaitProducts) }
 
 func (k *kernel) findExits(f *ir.Func) *exits {
-	return &exits{f, provenUniform(f, k.aliases(f)), blocksLeadingTo(f, needsBlock)}
+	return &exits{f, uniformity.Among(f, k.provenGroup(f, uniformity.Block)), blocksLeadingTo(f, needsBlock)}
 }
 
 func blocksLeadingTo(f *ir.Func, is func(*ir.Value) bool) map[*ir.Block]bool {

@@ -3,7 +3,7 @@ package support
 // Muster ends the thread if another of its block has ended. What follows would wait for that one, or follow its addresses.
 func Muster() {
 	if Unlikely(VoteAny(allLanes, BarrierCount(true) != uint32(Register(blockSizeX)))) {
-		endThread()
+		endTogether()
 	}
 }
 
@@ -11,11 +11,16 @@ func Muster() {
 func PollAsBlock() {
 	// The vote changes nothing, but shows ptxas that the warp stays together.
 	if VoteAny(allLanes, BarrierAny(hasFailed())) {
-		if Slots() > 0 {
-			AwaitProducts(0)
-		}
-		endThread()
+		endTogether()
 	}
+}
+
+// endTogether is for all the lanes that are left. If ptxas had to add the wait, it might make every product wait.
+func endTogether() {
+	if Slots() > 0 {
+		AwaitProducts(0)
+	}
+	endThread()
 }
 
 func Convene() { WarpBarrier(allLanes) }

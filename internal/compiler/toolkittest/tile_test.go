@@ -17,8 +17,7 @@ import (
 func TestSlowPtxasLetsProductsRunInTheBackground(t *testing.T) {
 	testenv.Slow(t)
 	ptxas := toolkit.Assembler(testenv.Tool(t, "ptxas"))
-	// A kernel that panics gets a wait, C7517, on ways out that it never takes.
-	for name, complaint := range map[string]string{"bench/tensorcores/zweft.bin": "(C75", "gpu/tile/zweft_external_test.bin": "serialized"} {
+	for _, name := range []string{"bench/tensorcores/zweft.bin", "gpu/tile/zweft_external_test.bin"} {
 		for _, k := range bundletest.Read(t, filepath.Join(testenv.Root(t), name)) {
 			module := Try(extern.Whole(k, 90)).Must(t)
 			before, _, ok := strings.Cut(module, "_hopper(")
@@ -29,7 +28,7 @@ func TestSlowPtxasLetsProductsRunInTheBackground(t *testing.T) {
 			module = bundle.WithOnlyEntry(module, entry)
 			_, log, err := ptxas.Assemble(module, bundle.Target{Arch: 90, Exact: true}, "-O3", "-v")
 			OK(t, err)
-			if !strings.Contains(module, "wgmma.mma_async") || !strings.Contains(log, " 0 bytes spill stores") || strings.Contains(log, complaint) {
+			if !strings.Contains(module, "wgmma.mma_async") || !strings.Contains(log, " 0 bytes spill stores") || strings.Contains(log, "(C75") {
 				t.Errorf("%s has no product, or spills, or waits:\n%s", entry, log)
 			}
 		}

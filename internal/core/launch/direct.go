@@ -61,7 +61,7 @@ func (d *Descriptor) LaunchDirect(s *order.Stream, shape *Shape, args unsafe.Poi
 	}
 	if err != nil || !some || b.ready.Load()&(1<<uint(l.Variant)) == 0 || backend.Tracing() {
 		op.Unlock()
-		return false, nil
+		return false, nil //nolint:nilerr // Launch finds it again, and words it
 	}
 	seq, err := op.Start(accesses)
 	if err == nil {
