@@ -222,7 +222,12 @@ func TestSoak(t *testing.T) {
 		before := run(*soakFor / 5)
 		after := run(*soakFor)
 		r.Logf("%d requests; before %+v, after %+v", served.Load(), before, after)
-		const spareDevice, spareHeap = 1 << 20, 4 << 20
+		const spareDevice = 1 << 20
+		spareHeap := 4 << 20
+		if r.ctx.Device().IsCPU() && *soakFor < time.Minute {
+			// Its staging buffers are on Go's heap, and a short start may not have needed all 64 of 256 KiB.
+			spareHeap += 16 << 20
+		}
 		if after.device > before.device+spareDevice || after.heap > before.heap+spareHeap ||
 			after.goroutines > before.goroutines+2 || after.threads > before.threads+soakers/2 {
 			r.Error("the levels have risen")
