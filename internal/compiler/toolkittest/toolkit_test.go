@@ -12,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,7 +29,7 @@ var full = flag.Bool("full", false, "optimise, and assemble all of each module f
 
 func TestSlowTheNewestPtxasAcceptsEveryModule(t *testing.T) {
 	testenv.Slow(t)
-	assembleAll(t, toolkit.Assembler(testenv.Tool(t, "ptxas")), []int{75, 80, 86, 89, 90, 100, 120})
+	assembleAll(t, toolkit.Assembler(testenv.Tool(t, "ptxas")), []int{75, 80, 86, 89, 90, 100, 120}, 0)
 }
 
 // A driver for CUDA 12.0 has that ptxas within it, and runs no GPU after 9.0.
@@ -38,7 +39,7 @@ func TestSlowTheOldestPtxasAcceptsEveryModule(t *testing.T) {
 	if root == "" {
 		testenv.Missing(t, "needs the folder of CUDA 12.0 in WEFT_TEST_OLD_CUDA: see scripts/install-tools")
 	}
-	assembleAll(t, toolkit.Assembler(filepath.Join(root, "bin", "ptxas")), []int{70, 75, 80, 86, 89, 90})
+	assembleAll(t, toolkit.Assembler(filepath.Join(root, "bin", "ptxas")), []int{70, 75, 80, 86, 89, 90}, 1)
 }
 
 // Only an optimising ptxas runs out of predicates, and these kernels vote on each bit of a byte.
@@ -84,7 +85,7 @@ func TestGeneratedFilesAreSmall(t *testing.T) {
 	}
 }
 
-func assembleAll(t *testing.T, ptxas toolkit.Assembler, archs []int) {
+func assembleAll(t *testing.T, ptxas toolkit.Assembler, archs []int, turn uint32) {
 	count := 0
 	for name := range generated(t) {
 		if path.Ext(name) != ".bin" {
@@ -92,7 +93,7 @@ func assembleAll(t *testing.T, ptxas toolkit.Assembler, archs []int) {
 		}
 		for i, k := range bundletest.Read(t, filepath.Join(testenv.Root(t), name)) {
 			for module, gpus := range loaders(t, k, archs) {
-				for _, arch := range choose(module, gpus) {
+				for _, arch := range choose(module, gpus, turn) {
 					count++
 					t.Run(fmt.Sprintf("%s/%d/sm_%d", name, i, arch), func(t *testing.T) {
 						t.Parallel()
@@ -121,12 +122,16 @@ func loaders(t *testing.T, k bundle.Kernel, archs []int) map[string][]int {
 	return gpus
 }
 
-// choose shares the GPUs out among modules, unless all are wanted.
-func choose(module string, gpus []int) []int {
+// choose shares the GPUs out among modules, unless all are wanted. The two assemblers take turns at those that both know.
+func choose(module string, gpus []int, turn uint32) []int {
 	if *full {
 		return gpus
 	}
-	i := crc32.ChecksumIEEE([]byte(module)) % uint32(len(gpus))
+	sum := crc32.ChecksumIEEE([]byte(module))
+	if sum>>31 != turn && slices.ContainsFunc(gpus, func(arch int) bool { return 75 <= arch && arch <= 90 }) {
+		return nil
+	}
+	i := sum % uint32(len(gpus))
 	return gpus[i : i+1]
 }
 
