@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/internal/testing/devicetest"
@@ -190,4 +191,21 @@ func TestClosingAContextWaitsForItsWork(t *testing.T) {
 		wantIs(t, errorOf(ctx.NewStream()), cuda.ErrClosed)
 		wantIs(t, ctx.Do(func() error { return nil }), cuda.ErrClosed)
 	})
+}
+
+// The context refers to its own stream, staging buffers and modules, and their cleanups to it.
+// A kernel remembers the context of its last launch.
+func TestAClosedContextIsCollected(t *testing.T) {
+	for _, device := range devicetest.Devices(t) {
+		t.Run(devicetest.Name(device), func(t *testing.T) {
+			memory := new(arena)
+			ctx := try(cuda.Open(cuda.WithDevice(device), cuda.WithAllocator(memory), cuda.WithHeapSize(1<<20))).must(t)
+			ok(t, errors.Join(request(ctx, 1), request(ctx, 3), ctx.Close()))
+			kept := weak.Make(memory)
+			eventually(t, "the collection of what only the context refers to", func() bool {
+				runtime.GC()
+				return kept.Value() == nil
+			})
+		})
+	}
 }

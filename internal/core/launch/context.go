@@ -50,6 +50,10 @@ func (l *library) keep(f backend.Function) {
 }
 
 func (l *library) unload() (err error) {
+	// Descriptors outlive the context, and would keep it from the collector.
+	for d, entry := range l.byDescriptor.Range {
+		d.(*Descriptor).last.CompareAndSwap(entry.(*loading).ready.Load(), nil)
+	}
 	for _, f := range l.loaded {
 		err = backend.Join(err, f.Unload())
 	}

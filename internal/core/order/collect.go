@@ -20,10 +20,12 @@ var spareGuards = sync.Pool{New: func() any {
 	return g
 }}
 
-// collected returns a handle that closes r when it is collected.
+// collected returns a handle that closes r when it is collected. It is called before
+// r is linked, or under the context's lock.
 func collected(r *Resource) *Handle {
 	h, g := &Handle{res: r}, spareGuards.Get().(*guard)
 	g.of.Store(r)
+	r.guarded = g.of
 	h.guard.Store(g)
 	return h
 }
@@ -33,6 +35,14 @@ func (h *Handle) dropGuard() {
 	if g := h.guard.Swap(nil); g != nil {
 		g.of.Store(nil)
 		spareGuards.Put(g)
+	}
+}
+
+// unguard makes the cleanup forget r, unless its guard has gone to another resource. Through r
+// it would keep the context, and so the context's own handles and their guards, for ever.
+func (r *Resource) unguard() {
+	if r.guarded != nil {
+		r.guarded.CompareAndSwap(r, nil)
 	}
 }
 

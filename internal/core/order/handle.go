@@ -11,6 +11,7 @@ import (
 // Handle is a user's reference to a Resource.
 type Handle struct {
 	res   *Resource
+	host  unsafe.Pointer
 	guard atomic.Pointer[guard]
 }
 
@@ -23,7 +24,7 @@ func (h *Handle) Context() *Context { return h.res.ctx }
 // Kind, Addr and Host are as in the Spec.
 func (h *Handle) Kind() Kind           { return h.res.kind }
 func (h *Handle) Addr() uint64         { return h.res.addr }
-func (h *Handle) Host() unsafe.Pointer { return h.res.host }
+func (h *Handle) Host() unsafe.Pointer { return h.host }
 
 // Hold keeps the resource from being released until Release, closed or not.
 func (h *Handle) Hold() error {

@@ -220,6 +220,7 @@ func (r *Resource) released(err error) error {
 	if r.source != nil {
 		r.source.Forget(r.size)
 	}
+	r.unguard()
 	c.mu.Lock()
 	c.unlink(r)
 	if done := c.retiring[r]; done != nil {

@@ -2,6 +2,7 @@ package order
 
 import (
 	"fmt"
+	"sync/atomic"
 	"unique"
 	"unsafe"
 
@@ -53,16 +54,16 @@ type Spec struct {
 // to one keeps it from nothing: see Handle and Holds. Its size is much of the cost of an
 // allocation, and fits a class of Go's allocator.
 type Resource struct {
-	ctx    *Context
-	what   unique.Handle[string]
-	addr   uint64
-	size   int
-	host   unsafe.Pointer
-	free   func() error
-	source Source
-	more   *extras // nil for most memory
-	kind   Kind
-	slow   bool
+	ctx     *Context
+	what    unique.Handle[string]
+	addr    uint64
+	size    int
+	free    func() error
+	source  Source
+	more    *extras                   // nil for most memory
+	guarded *atomic.Pointer[Resource] // see guard
+	kind    Kind
+	slow    bool
 
 	// Context.mu guards the rest, and more.
 	ordered      bool
@@ -114,7 +115,7 @@ func (r *Resource) sibling(size int) *Resource {
 
 func (c *Context) newResource(spec *Spec) *Resource {
 	r := &Resource{
-		ctx: c, what: unique.Make(spec.What), kind: spec.Kind, addr: spec.Addr, size: spec.Size, host: spec.Host,
+		ctx: c, what: unique.Make(spec.What), kind: spec.Kind, addr: spec.Addr, size: spec.Size,
 		free: spec.Free, source: spec.Source, ordered: spec.Ordered, slow: spec.Slow,
 	}
 	r.uses, r.origins = r.first[:0], r.firstOrigin[:0]
@@ -138,25 +139,25 @@ func (r *Resource) readyAt(p Point) {
 // Own gives the context something that has just been made, between Enter and
 // Leave. On failure it has been freed.
 func (c *Context) Own(spec Spec) (*Handle, error) {
-	r := c.newResource(&spec)
-	if err := c.own(r); err != nil {
-		return nil, err
+	var h *Handle
+	if r := c.newResource(&spec); spec.Uncollected {
+		h = &Handle{res: r}
+	} else {
+		h = collected(r)
 	}
-	if spec.Uncollected {
-		return &Handle{res: r}, nil
-	}
-	return collected(r), nil
+	h.host = spec.Host
+	return c.own(h)
 }
 
-func (c *Context) own(r *Resource) error {
+func (c *Context) own(h *Handle) (*Handle, error) {
 	c.mu.Lock()
 	late := c.state != open
-	c.link(r)
+	c.link(h.res)
 	c.mu.Unlock()
 	if late {
-		return backend.Join(ErrContextClosed, r.close(mayBlock))
+		return nil, backend.Join(ErrContextClosed, h.res.close(mayBlock))
 	}
-	return nil
+	return h, nil
 }
 
 // OwnProxy makes an object through which kernels reach some memory, such as a
@@ -178,10 +179,7 @@ func OwnProxy(what string, of Access, create func() (handle uint64, free func() 
 	}
 	r := c.newResource(&spec)
 	r.more.targets, r.more.proxy = []target{of.target()}, true
-	if err := c.own(r); err != nil {
-		return nil, err
-	}
-	return collected(r), nil
+	return c.own(collected(r))
 }
 
 func (c *Context) link(r *Resource) {

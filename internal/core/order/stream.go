@@ -98,15 +98,16 @@ func (c *Context) ownStream(exposed bool, recorder Recorder, create func() (back
 	q.exposed.Store(exposed)
 	q.res = c.newResource(&Spec{What: "stream", Free: q.destroy})
 	q.res.extras().queue = q
+	h := collected(q.res)
 	if recorder == nil {
 		c.mu.Lock()
 		c.queues[q] = struct{}{}
 		c.mu.Unlock()
 	}
-	if err := c.own(q.res); err != nil {
+	if _, err := c.own(h); err != nil {
 		return nil, err
 	}
-	return &Stream{q: q, handle: collected(q.res)}, nil
+	return &Stream{q: q, handle: h}, nil
 }
 
 // Context returns the owner.
