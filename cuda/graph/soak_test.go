@@ -200,6 +200,21 @@ func (r rig) levels() (l levels) {
 	return levels{total - free, int(driverTotal - driverFree), int(stats.HeapAlloc), runtime.NumGoroutine(), pprof.Lookup("threadcreate").Count()}
 }
 
+// fillStages makes the context take a large staging buffer for each soaker, which a short run may
+// or may not do. The CPU device's are on Go's heap. A stream that is held up can't give its own back.
+func (r rig) fillStages() {
+	gate := make(chan struct{})
+	defer close(gate)
+	for range soakers {
+		s, err := r.ctx.NewStream()
+		r.ok(err)
+		r.Cleanup(func() { r.ok(s.Close()) })
+		r.ok(s.Call(func() error { <-gate; return nil }))
+		_, err = cuda.Upload(s, make([]uint32, soakLongest))
+		r.ok(err)
+	}
+}
+
 func TestSoak(t *testing.T) {
 	each(t, func(r rig) {
 		var served atomic.Int64
@@ -218,16 +233,14 @@ func TestSoak(t *testing.T) {
 			wg.Wait()
 			return r.levels()
 		}
+		if r.ctx.Device().IsCPU() {
+			r.fillStages()
+		}
 		// The context keeps some buffers once it has needed them, and Go its threads.
 		before := run(*soakFor / 5)
 		after := run(*soakFor)
 		r.Logf("%d requests; before %+v, after %+v", served.Load(), before, after)
-		const spareDevice = 1 << 20
-		spareHeap := 4 << 20
-		if r.ctx.Device().IsCPU() && *soakFor < time.Minute {
-			// Its staging buffers are on Go's heap, and a short start may not have needed all 64 of 256 KiB.
-			spareHeap += 16 << 20
-		}
+		const spareDevice, spareHeap = 1 << 20, 4 << 20
 		if after.device > before.device+spareDevice || after.heap > before.heap+spareHeap ||
 			after.goroutines > before.goroutines+2 || after.threads > before.threads+soakers/2 {
 			r.Error("the levels have risen")
