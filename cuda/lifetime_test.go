@@ -194,13 +194,15 @@ func TestClosingAContextWaitsForItsWork(t *testing.T) {
 }
 
 // The context refers to its own stream, staging buffers and modules, and their cleanups to it.
-// A kernel remembers the context of its last launch.
+// A kernel remembers the context of its last launch, even one that failed.
 func TestAClosedContextIsCollected(t *testing.T) {
 	for _, device := range devicetest.Devices(t) {
 		t.Run(devicetest.Name(device), func(t *testing.T) {
 			memory := new(arena)
 			ctx := try(cuda.Open(cuda.WithDevice(device), cuda.WithAllocator(memory), cuda.WithHeapSize(1<<20))).must(t)
-			ok(t, errors.Join(request(ctx, 1), request(ctx, 3), ctx.Close()))
+			s, x := ctx.Stream(), zeros[float32](t, ctx.Stream(), 1)
+			ok(t, errors.Join(request(ctx, 1), request(ctx, 3), launchDouble(s, one, x), ctx.Close()))
+			wantIs(t, launchDouble(s, one, x), cuda.ErrClosed)
 			kept := weak.Make(memory)
 			eventually(t, "the collection of what only the context refers to", func() bool {
 				runtime.GC()

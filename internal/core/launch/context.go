@@ -2,6 +2,7 @@ package launch
 
 import (
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/weft-gpu/weft/internal/backend"
@@ -14,6 +15,7 @@ type library struct {
 	ctx *order.Context
 
 	byDescriptor sync.Map // *Descriptor → *loading
+	unloaded     atomic.Bool
 
 	loadedMu sync.Mutex
 	loaded   []backend.Function
@@ -49,8 +51,16 @@ func (l *library) keep(f backend.Function) {
 	l.loaded = append(l.loaded, f)
 }
 
+// remember spares d's next launch the search for b. Descriptors outlive the context, and
+// would keep it from the collector, so they forget it when it ends.
+func (l *library) remember(d *Descriptor, b *bound) {
+	if d.last.Store(b); l.unloaded.Load() {
+		d.last.CompareAndSwap(b, nil)
+	}
+}
+
 func (l *library) unload() (err error) {
-	// Descriptors outlive the context, and would keep it from the collector.
+	l.unloaded.Store(true)
 	for d, entry := range l.byDescriptor.Range {
 		d.(*Descriptor).last.CompareAndSwap(entry.(*loading).ready.Load(), nil)
 	}

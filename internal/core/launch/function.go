@@ -115,7 +115,7 @@ func (d *Descriptor) in(c *order.Context) (*bound, error) {
 	}
 	l := entry.(*loading)
 	if b := l.ready.Load(); b != nil {
-		d.last.Store(b)
+		lib.remember(d, b)
 		return b, nil
 	}
 	l.mu.Lock()
