@@ -236,14 +236,16 @@ func TestArgumentsAreCheckedUnderADriverThatCannotDescribeThem(t *testing.T) {
 	})
 }
 
-func TestLaunchingAndWaitingDoNotAllocate(t *testing.T) {
+func TestLaunchesWaitsAndSmallDownloadsDoNotAllocate(t *testing.T) {
 	standin.Run(t, standin.Config{}, func(*standin.Driver) {
 		s, k := open(t).Stream(), kernel(nil)
 		x, err := cuda.Alloc[int32](s, 1)
 		ok(t, err)
+		result := make([]int32, 1)
 		if n := testing.AllocsPerRun(100, func() {
 			ok(t, k.Launch(s, cuda.Fill(), args{x}))
 			ok(t, s.Sync())
+			ok(t, x.Download(s, result))
 		}); n != 0 {
 			t.Errorf("%v allocations", n)
 		}

@@ -26,7 +26,7 @@ func upload(s *order.Stream, dst View, src []byte) error {
 	if err := s.Check(dst.h); err != nil {
 		return err
 	}
-	return inPieces(s, len(src), func(t *stagedCopy) error { return t.upload(dst, src) })
+	return stagedCopy{s: s, host: src, device: dst}.run()
 }
 
 func write(s *order.Stream, dst View, src []byte) error {
@@ -60,7 +60,7 @@ func download(s *order.Stream, dst []byte, src View) error {
 	if len(dst) >= minDirectDownload && len(dst) <= maxDirect {
 		return downloadUnstaged(s, dst, src)
 	}
-	return inPieces(s, len(dst), func(t *stagedCopy) error { return t.download(dst, src) })
+	return stagedCopy{s: s, host: dst, device: src, toHost: true}.run()
 }
 
 // CopyAcross copies between contexts. The work of from is the source's side of it.

@@ -39,7 +39,7 @@ func (m *Store) AllocHost(bytes int, cfg HostConfig) (*order.Handle, error) {
 		time.Sleep(time.Millisecond)
 	}
 	if m.cfg.HostAllocator != nil || cfg.WriteCombined {
-		h, err := m.ownLocked(bytes, max(cfg.Align, 1), cfg.WriteCombined)
+		h, err := m.ownLocked(bytes, cfg, true)
 		if err == nil {
 			clear(unsafe.Slice((*byte)(h.Host()), bytes))
 		}
@@ -89,17 +89,17 @@ func (m *Store) unlocks(bytes int, free func() error) func() error {
 	}
 }
 
-// ownLocked returns memory that is not Go's.
-func (m *Store) ownLocked(bytes, align int, writeCombined bool) (*order.Handle, error) {
+// ownLocked returns memory that is not Go's. A user who asks to see it gets a mirror.
+func (m *Store) ownLocked(bytes int, cfg HostConfig, forUser bool) (*order.Handle, error) {
 	if err := m.ctx.Enter(); err != nil {
 		return nil, err
 	}
 	defer m.ctx.Leave()
-	b, err := m.allocLocked(bytes, align, writeCombined)
+	b, err := m.allocLocked(bytes, max(cfg.Align, 1), cfg.WriteCombined)
 	if err != nil {
 		return nil, err
 	}
-	return m.ctx.Own(order.Spec{What: "slice", Kind: order.HostMemory, Addr: b.Addr, Size: bytes, Host: b.Host, Free: m.unlocks(bytes, b.Free), Mirrored: true, Slow: true})
+	return m.ctx.Own(order.Spec{What: "slice", Kind: order.HostMemory, Addr: b.Addr, Size: bytes, Host: b.Host, Free: m.unlocks(bytes, b.Free), Mirrored: forUser, Slow: true})
 }
 
 // allocLocked runs between Enter and Leave.

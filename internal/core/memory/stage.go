@@ -133,7 +133,7 @@ func (p *stagePool) grow(m *Store, class int) (*stage, error) {
 		return nil, nil
 	}
 	p.growMu.Lock()
-	h, err := m.ownLocked(stageClasses[class].bytes, minAlignment, false)
+	h, err := m.ownLocked(stageClasses[class].bytes, HostConfig{Align: minAlignment}, false)
 	p.growMu.Unlock()
 	if err == nil {
 		return &stage{h: h}, nil
@@ -153,41 +153,56 @@ func (p *stagePool) put(class int, st *stage) {
 	p.spare[class] = append(p.spare[class], st)
 }
 
-// stagedCopy is a copy whose pieces workers claim in turn.
+// stagedCopy is a copy between Go memory and a view, whose pieces workers claim in turn.
 type stagedCopy struct {
-	s       *order.Stream
-	pool    *stagePool
-	class   int
-	bytes   int
-	claimed atomic.Int64
+	s      *order.Stream
+	host   []byte
+	device View
+	toHost bool
+	pool   *stagePool
+	class  int
 }
 
-func inPieces(s *order.Stream, bytes int, work func(*stagedCopy) error) error {
-	t := &stagedCopy{s: s, pool: &Of(s.Context()).stages, bytes: bytes}
+// run makes the copy. A small one allocates nothing.
+func (t stagedCopy) run() error {
+	t.pool = &Of(t.s.Context()).stages
 	for i, class := range stageClasses {
-		if bytes >= class.from {
+		if len(t.host) >= class.from {
 			t.class = i
 		}
 	}
-	workers := min(bytes/bytesPerWorker, maxCopyWorkers, runtime.GOMAXPROCS(0))
-	if workers <= 1 {
-		return work(t)
+	if workers := min(len(t.host)/bytesPerWorker, maxCopyWorkers); workers > 1 {
+		return t.share(min(workers, runtime.GOMAXPROCS(0)))
 	}
+	return t.work(new(atomic.Int64))
+}
+
+func (t stagedCopy) share(workers int) error {
+	var (
+		wg      sync.WaitGroup
+		claimed atomic.Int64
+	)
 	errs := make([]error, workers)
-	var wg sync.WaitGroup
 	for i := 1; i < workers; i++ {
-		wg.Go(func() { errs[i] = work(t) })
+		wg.Go(func() { errs[i] = t.work(&claimed) })
 	}
-	errs[0] = work(t)
+	errs[0] = t.work(&claimed)
 	wg.Wait()
 	return cmp.Or(errs...)
 }
 
+func (t *stagedCopy) work(claimed *atomic.Int64) error {
+	if t.toHost {
+		return t.download(claimed)
+	}
+	return t.upload(claimed)
+}
+
 // claim returns the next piece, which is empty at the end.
-func (t *stagedCopy) claim() (off, n int) {
+func (t *stagedCopy) claim(claimed *atomic.Int64) (off, n int) {
 	size := stageClasses[t.class].bytes
-	off = int(t.claimed.Add(int64(size))) - size
-	return off, max(min(size, t.bytes-off), 0)
+	off = int(claimed.Add(int64(size))) - size
+	return off, max(min(size, len(t.host)-off), 0)
 }
 
 // stage returns an idle stage, or nil if none can be had.
@@ -212,8 +227,9 @@ func (t *stagedCopy) move(st *stage, dst, src View) error {
 	return err
 }
 
-func (t *stagedCopy) upload(dst View, src []byte) error {
-	for off, n := t.claim(); n > 0; off, n = t.claim() {
+func (t *stagedCopy) upload(claimed *atomic.Int64) error {
+	dst, src := t.device, t.host
+	for off, n := t.claim(claimed); n > 0; off, n = t.claim(claimed) {
 		st, err := t.stage()
 		switch {
 		case err != nil:
@@ -242,7 +258,8 @@ func (t *stagedCopy) uploadUnstaged(dst View, src []byte) error {
 	return nil
 }
 
-func (t *stagedCopy) download(dst []byte, src View) (err error) {
+func (t *stagedCopy) download(claimed *atomic.Int64) (err error) {
+	dst, src := t.host, t.device
 	type piece struct {
 		st     *stage
 		off, n int
@@ -250,7 +267,7 @@ func (t *stagedCopy) download(dst []byte, src View) (err error) {
 	moving := make([]piece, 0, stagesPerWorker)
 	for {
 		for err == nil && len(moving) < stagesPerWorker {
-			off, n := t.claim()
+			off, n := t.claim(claimed)
 			if n == 0 {
 				break
 			}

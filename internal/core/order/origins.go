@@ -130,7 +130,9 @@ func (r *Resource) replaceOrigins(lo, hi int, with ...origin) {
 			}
 		}
 	}
-	r.origins.replace(lo, hi, with...)
+	if len(r.origins)+len(with) > 0 {
+		r.origins.replace(lo, hi, with...)
+	}
 }
 
 // setOrigin makes an operation the origin of what t writes.
@@ -153,6 +155,9 @@ func (t *target) setOrigin(p Point, spoilt *failure) {
 // suspects returns a copy of the origins of a range that are spoilt or may yet be, cut
 // to that range. The caller holds Context.mu.
 func (r *Resource) suspects(lo, hi int) origins {
+	if len(r.origins) == 0 && r.crowd == nil {
+		return nil
+	}
 	var found origins
 	i, j := r.origins.find(lo, hi)
 	for _, o := range r.origins[i:j] {
