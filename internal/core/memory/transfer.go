@@ -3,7 +3,6 @@ package memory
 import (
 	"bytes"
 	"fmt"
-	"iter"
 
 	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/core/order"
@@ -122,32 +121,25 @@ func (t *Transfer) appendAccesses(list []order.Access) []order.Access {
 	return list
 }
 
-// moves yields what the device must do, once the data is in place.
-func (t *Transfer) moves() iter.Seq[backend.Transfer] {
-	return func(yield func(backend.Transfer) bool) {
-		dst, size := t.Dst.Addr(), t.Dst.bytes
-		switch {
-		case t.width > 0:
-			yield(backend.Transfer{Dst: dst, Bytes: size, Pattern: t.pattern, Width: t.width})
-		case t.kind == order.CopyOp:
-			yield(backend.Transfer{Dst: dst, Src: t.Src.Addr(), Bytes: size})
-		default:
-			for have := len(t.data); have < size && yield(backend.Transfer{Dst: dst + uint64(have), Src: dst, Bytes: min(have, size-have)}); {
-				have *= 2
-			}
-		}
+// appendMoves appends what the device must do, once the data is in place.
+func (t *Transfer) appendMoves(list []backend.Transfer) []backend.Transfer {
+	dst, size := t.Dst.Addr(), t.Dst.bytes
+	switch {
+	case t.width > 0:
+		return append(list, backend.Transfer{Dst: dst, Bytes: size, Pattern: t.pattern, Width: t.width})
+	case t.kind == order.CopyOp:
+		return append(list, backend.Transfer{Dst: dst, Src: t.Src.Addr(), Bytes: size})
 	}
+	for have := len(t.data); have < size; have *= 2 {
+		list = append(list, backend.Transfer{Dst: dst + uint64(have), Src: dst, Bytes: min(have, size-have)})
+	}
+	return list
 }
 
 func (t *Transfer) submit(s *order.Stream, flags order.Flags) (order.Point, error) {
 	var room [2]order.Access
 	return s.SubmitAs(flags, t.appendAccesses(room[:0]), func(uint64) error {
-		for move := range t.moves() {
-			if err := move.Queue(s.Backend()); err != nil {
-				return err
-			}
-		}
-		return nil
+		return backend.QueueEach(s.Backend(), t.appendMoves(make([]backend.Transfer, 0, 1)))
 	})
 }
 
@@ -210,7 +202,7 @@ func (t *Transfer) AppendSteps(steps []backend.Step) []backend.Step {
 	case t.via != 0:
 		add(backend.Transfer{Dst: t.Dst.Addr(), Src: t.via, Bytes: len(t.data)})
 	}
-	for move := range t.moves() {
+	for _, move := range t.appendMoves(nil) {
 		add(move)
 	}
 	return steps
