@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"os"
@@ -157,12 +158,11 @@ func (s *Stream) CopyPeer(dst uint64, from backend.Context, src uint64, bytes in
 
 // pageable reports whether the driver takes mem for ordinary memory. A GPU that
 // can't reach that gets it through the driver's buffers, which are filled before a
-// copy returns. Page-locked memory is read only when the copy runs.
+// copy returns. Page-locked memory is read only when the copy runs. The context is current.
 func (s *Stream) pageable(mem []byte) (bool, error) {
 	p := &s.probe
 	p.attr, p.result, p.memoryType = cu.CU_POINTER_ATTRIBUTE_MEMORY_TYPE, unsafe.Pointer(&p.memoryType), 0
-	addr := cu.CUdeviceptr(uintptr(unsafe.Pointer(&mem[0])))
-	err := s.c.Call("cuPointerGetAttributes", func() error { return cu.PointerGetAttributes(1, &p.attr, &p.result, addr) })
+	err := cu.PointerGetAttributes(1, &p.attr, &p.result, cu.CUdeviceptr(uintptr(unsafe.Pointer(&mem[0]))))
 	return err == nil && p.memoryType == 0, err
 }
 
@@ -173,14 +173,25 @@ type probe struct {
 	memoryType uint32
 }
 
+// queueIfPageable is Queue for a copy to or from mem, which it makes only if that is pageable.
+func (s *Stream) queueIfPageable(name string, mem []byte, call func(cu.CUstream) error) (pageable bool, err error) {
+	var failed error
+	err = s.Queue(name, func(raw cu.CUstream) error {
+		if pageable, failed = s.pageable(mem); !pageable {
+			return nil
+		}
+		return call(raw)
+	})
+	return pageable, cmp.Or(s.c.check("cuPointerGetAttributes", failed), err)
+}
+
 // Write implements backend.Stream.
 func (s *Stream) Write(dst uint64, src []byte) error {
-	if pageable, err := s.pageable(src); err != nil {
-		return err
-	} else if !pageable {
+	written, err := s.write(dst, src)
+	if !written && err == nil {
 		src = append(unregistered(len(src))[:0], src...)
+		err = s.Queue("cuMemcpyHtoDAsync", func(raw cu.CUstream) error { return toDevice(raw, dst, src) })
 	}
-	err := s.write(dst, src)
 	if err == nil && s.c.limits.ReadsInPlace {
 		err = s.Sync()
 	}
@@ -203,38 +214,35 @@ func (s *Stream) TryWrite(dst uint64, src []byte) (bool, error) {
 	if idle, err := s.Idle(backend.Spin{}); !idle {
 		return false, err
 	}
-	if pageable, err := s.pageable(src); !pageable {
-		return false, err
-	}
-	return true, s.write(dst, src)
+	return s.write(dst, src)
 }
 
-func (s *Stream) write(dst uint64, src []byte) error {
-	return s.Queue("cuMemcpyHtoDAsync", func(raw cu.CUstream) error {
-		return cu.MemcpyHtoDAsync(cu.CUdeviceptr(dst), unsafe.Pointer(&src[0]), uint64(len(src)), raw)
-	})
+func (s *Stream) write(dst uint64, src []byte) (written bool, err error) {
+	return s.queueIfPageable("cuMemcpyHtoDAsync", src, func(raw cu.CUstream) error { return toDevice(raw, dst, src) })
+}
+
+func toDevice(raw cu.CUstream, dst uint64, src []byte) error {
+	return cu.MemcpyHtoDAsync(cu.CUdeviceptr(dst), unsafe.Pointer(&src[0]), uint64(len(src)), raw)
 }
 
 // Read implements backend.Stream.
 func (s *Stream) Read(dst []byte, src uint64) error {
-	if pageable, err := s.pageable(dst); pageable {
-		return s.read(dst, src)
-	} else if err != nil {
-		return err
+	const name = "cuMemcpyDtoHAsync"
+	to := dst
+	read := func(raw cu.CUstream) error {
+		return cu.MemcpyDtoHAsync(unsafe.Pointer(&to[0]), cu.CUdeviceptr(src), uint64(len(to)), raw)
 	}
-	// The driver may refuse memory of which only the start is registered.
-	between := unregistered(len(dst))
-	err := s.read(between, src)
-	copy(dst, between)
-	return err
-}
-
-func (s *Stream) read(dst []byte, src uint64) error {
-	err := s.Queue("cuMemcpyDtoHAsync", func(raw cu.CUstream) error {
-		return cu.MemcpyDtoHAsync(unsafe.Pointer(&dst[0]), cu.CUdeviceptr(src), uint64(len(dst)), raw)
-	})
+	direct, err := s.queueIfPageable(name, dst, read)
+	if !direct && err == nil {
+		// The driver may refuse memory of which only the start is registered.
+		to = unregistered(len(dst))
+		err = s.Queue(name, read)
+	}
 	if err == nil {
 		err = s.Sync()
+	}
+	if err == nil && !direct {
+		copy(dst, to)
 	}
 	runtime.KeepAlive(dst)
 	return err

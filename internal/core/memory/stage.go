@@ -200,6 +200,9 @@ func (t *stagedCopy) work(claimed *atomic.Int64) error {
 
 // claim returns the next piece, which is empty at the end.
 func (t *stagedCopy) claim(claimed *atomic.Int64) (off, n int) {
+	if claimed.Load() >= int64(len(t.host)) { // which is cheaper than to add
+		return 0, 0
+	}
 	size := stageClasses[t.class].bytes
 	off = int(claimed.Add(int64(size))) - size
 	return off, max(min(size, len(t.host)-off), 0)
