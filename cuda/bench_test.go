@@ -10,12 +10,14 @@ import (
 	"unsafe"
 
 	"github.com/weft-gpu/weft/cuda"
+	"github.com/weft-gpu/weft/internal/ffi"
 	"github.com/weft-gpu/weft/internal/testing/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/standin"
 	"github.com/weft-gpu/weft/nvrtc"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
-// These are for profiling the runtime. The comparison with C is in bench/.
+// These are for profiling the runtime. The comparison with C++ programs is in bench/.
 
 func benchEach(b *testing.B, bench func(*testing.B, *cuda.Context)) {
 	for _, d := range devicetest.Devices(b) {
@@ -58,42 +60,79 @@ func BenchmarkLaunch(b *testing.B) {
 	}
 }
 
-// BenchmarkQueueing times launches without the waits between their batches, by
-// turns with the bare driver call, and reports the medians.
+const launchLoop = `
+int cuLaunchKernel(void *, int, int, int, int, int, int, int, void *, void **, void **);
+
+int launch_loop(void *f, void *stream, long n) {
+	long zero = 0;
+	void *params[] = {&zero, &zero, &zero};
+	int status = 0;
+	while (n-- > 0 && status == 0) status = cuLaunchKernel(f, 1, 1, 1, 32, 1, 1, 0, stream, params, 0);
+	return status;
+}`
+
+// launchesFromC returns a function that makes n launches in a loop of C.
+func launchesFromC(b *testing.B, f cu.CUfunction, s cu.CUstream) func(n int) error {
+	const variable = "WEFT_TEST_LAUNCH_LOOP"
+	b.Setenv(variable, standin.BuildLibrary(b, "loop.so", launchLoop, "-O2", "-xnone", try(cu.Load()).must(b)))
+	library := &ffi.Library{Name: "the C side", Variable: variable, Status: func(code int32) error { return cu.CUresult(code) }}
+	loop := &ffi.Proc{Library: library, Symbol: "launch_loop"}
+	return func(n int) error { return loop.Call(uintptr(f), uintptr(s), uintptr(n)) }
+}
+
+// BenchmarkQueueing times launches without the waits between their batches, by turns with
+// the bare driver call from Go and from C. It reports the medians over C's. One process
+// has them all, since the host's speed can differ between two by more than they do.
 func BenchmarkQueueing(b *testing.B) {
 	ctx := devicetest.GPU(b)
 	s, warp := ctx.Stream(), cuda.Threads(32)
 	x := zeros[float32](b, s, 1)
 	m := try(ctx.Compile(nvrtc.Source{Text: `extern "C" __global__ void nothing(float *x, float a, int n) {}`})).must(b)
 	f, raw := function(b, m, "nothing"), newStream(b, ctx)
+	defer raw.Close() // The collector would otherwise close it under its driver's handle.
 	bound := try(cuda.Bind[nothingArgs](f)).must(b)
 	zero := unsafe.Pointer(new(uint64))
 	params, rawF, rawS := []unsafe.Pointer{zero, zero, zero}, f.Raw(), raw.Raw()
-	ways := map[string]func() error{
-		"go-ns":  func() error { return launchNothing(s, warp, x, 1, 1) },
-		"cpp-ns": func() error { return bound.Launch(s, warp, nothingArgs{x, 1, 1}) },
-		"raw-ns": func() error { return cu.LaunchKernel(rawF, 1, 1, 1, 32, 1, 1, 0, rawS, &params[0], nil) },
+	ways := map[string]func(n int) error{
+		"c": launchesFromC(b, rawF, rawS),
+		"go": func(n int) (err error) {
+			for ; n > 0 && err == nil; n-- {
+				err = launchNothing(s, warp, x, 1, 1)
+			}
+			return err
+		},
+		"cpp": func(n int) (err error) {
+			for ; n > 0 && err == nil; n-- {
+				err = bound.Launch(s, warp, nothingArgs{x, 1, 1})
+			}
+			return err
+		},
+		"raw": func(n int) (err error) {
+			for ; n > 0 && err == nil; n-- {
+				err = cu.LaunchKernel(rawF, 1, 1, 1, 32, 1, 1, 0, rawS, &params[0], nil)
+			}
+			return err
+		},
 	}
 	const batch = 200
-	times := map[string][]time.Duration{}
+	times := map[string][]float64{}
 	ok(b, ctx.Do(func() error {
 		for b.Loop() {
 			for name, launch := range ways {
 				start := time.Now()
-				for range batch {
-					if err := launch(); err != nil {
-						return err
-					}
+				err := launch(batch)
+				times[name] = append(times[name], float64(time.Since(start))/batch)
+				if err = cmp.Or(err, s.Sync(), cu.StreamSynchronize(rawS)); err != nil {
+					return err
 				}
-				times[name] = append(times[name], time.Since(start)/batch)
-				ok(b, ctx.Sync())
 			}
 		}
 		return nil
 	}))
-	for name, all := range times {
-		slices.Sort(all)
-		b.ReportMetric(float64(all[len(all)/2]), name)
+	median := func(name string) float64 { return slices.Sorted(slices.Values(times[name]))[len(times[name])/2] }
+	b.ReportMetric(median("c"), "c-ns")
+	for _, name := range []string{"go", "cpp", "raw"} {
+		b.ReportMetric(median(name)/median("c"), name+"/c")
 	}
 }
 

@@ -363,9 +363,11 @@ func TestAFewSmallSlicesNeedNoPool(t *testing.T) {
 		ctx := try(cuda.Open()).must(t)
 		ok(t, warmRequest(ctx.Stream(), false))
 		equal(t, "the pools after a request", d.Live()["pool"], 0)
-		d.Occupy(newStream(t, ctx).Raw())
+		busy := newStream(t, ctx)
+		d.Occupy(busy.Raw())
 		wantDone(t, "Trim", started(ctx.Trim))
 		d.Occupy(0)
+		ok(t, busy.Close())
 		for range 10 {
 			zeros[int](t, ctx.Stream(), 1)
 		}

@@ -277,8 +277,8 @@ func (c *Context) callOn(h *order.Handle, name string, f func() error) error {
 	return gpu.Call(name, f)
 }
 
-// Raw returns the driver's handle. Waits cover the work that is queued through
-// it, but automatic ordering knows nothing of that work; see [Stream.Lend].
+// Raw returns the driver's handle, which lasts until s is closed or collected. Waits cover the
+// work that is queued through it, but automatic ordering knows nothing of that work; see [Stream.Lend].
 func (s *Stream) Raw() cu.CUstream {
 	s.core().SetExposed(true)
 	return s.raw()
