@@ -307,7 +307,7 @@ func _(p *gpu.Float8E4M3) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "219a404843a7c46c",
+var weftPTX = cudaimpl.Bundle(weftBundle, "188e999e9de84a29",
 	"github.com/weft-gpu/weft/bench/tensorcores/attention.go: 17 1 1 4 1 1 1 1 5 1 1 1 1 1 6 1 1 1 1 2 1 4 3",
 	"github.com/weft-gpu/weft/bench/tensorcores/product.go: 14 1 2 1 7 1 8 1 2 1 10 1 1 2 1 2",
 )

@@ -1317,7 +1317,7 @@ func _(p *linear[float32]) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "2d5f41a0faa86bf7",
+var weftPTX = cudaimpl.Bundle(weftBundle, "22190b648b6096e5",
 	"github.com/weft-gpu/weft/algo/block.go: 27 14 1 1 2 8 23 1 2 1 5",
 	"github.com/weft-gpu/weft/algo/op.go: 34",
 	"github.com/weft-gpu/weft/examples/llama/attend.go: 30 8 2 5 1 5 1 6 2 2 2 11 1 1 3 1 3 4 1 2 2 5 6 2 3 6 1 4 1 2 1",

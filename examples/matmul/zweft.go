@@ -84,7 +84,7 @@ func _(p *gpu.BFloat16) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "51b02fc291f14e53",
+var weftPTX = cudaimpl.Bundle(weftBundle, "574a55fb515a2d6f",
 	"github.com/weft-gpu/weft/examples/matmul/kernel.go: 15 1 1 1 2 1 2",
 )
 

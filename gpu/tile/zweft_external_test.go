@@ -309,7 +309,7 @@ func _(p *gpu.Float16) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "7ee7edc26758456d",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "5295c82dc3a372af",
 	"github.com/weft-gpu/weft/gpu/tile_test/attention_test.go: 16 1 1 4 1 1 1 2 1 1 3 2 1 2 1 2 5",
 	"github.com/weft-gpu/weft/gpu/tile_test/example_test.go: 17 1 1 1",
 	"github.com/weft-gpu/weft/gpu/tile_test/failure_test.go: 35 6 2 3 1 1 1 1 1 6 1 1 2 5",

@@ -53,7 +53,7 @@ func primitiveRows() rows {
 	add(Ordered, "FenceCluster")
 	add(Varying, "LaneID")
 	add(Ordered|Varying, "Clock", "Now", "ActiveMask")
-	add(Ordered, "Sleep", "Fence", "FenceBlock", "FenceSystem", "FenceAcquire", "CommitGroup", "WaitGroups")
+	add(Ordered, "Sleep", "Fence", "FenceBlock", "FenceSystem", "FenceAcquire", "CommitGroup", WaitGroups)
 	add(Reads|Writes|Ordered|Observes|Varying, "AtomAdd", "AtomMin", "AtomMax", "AtomAnd", "AtomOr", "AtomXor", "AtomSwap", "AtomCompareSwap")
 	add(Reads|Ordered|Observes|Varying, "VolatileLoad")
 	add(Reads|Ordered, "CachedLoad", "LoadAny")

@@ -50,6 +50,8 @@ const (
 	LoadSharedMatrices = "LoadSharedMatrices"
 	LoadShared         = "LoadShared"
 	StartCopyPart      = "StartCopyPart"
+	WaitGroups         = "WaitGroups"
+	Convene            = "Convene"
 	Divide             = "Divide"
 	Muster             = "Muster"
 	PollAsBlock        = "PollAsBlock"
@@ -126,7 +128,7 @@ var tileRows = rows{
 	"loadMatrices":    Collective(LoadSharedMatrices),
 	"multiplyWarp":    Collective("MultiplyHalf"),
 
-	"convene": Collective("Convene"), "publish": ordered("FenceEngine"), "isElected": withEffects("Elect", Ordered|Varying),
+	"convene": Collective(Convene), "publish": ordered("FenceEngine"), "isElected": withEffects("Elect", Ordered|Varying),
 	"isFilled":  withEffects("IsFilled", Ordered|Varying),
 	"awaitSlot": Collective(AwaitSlot), "awaitFactor": Collective(TileAwaitFactor), "releaseSlot": withEffects("ReleaseSlot", Ordered|Varying), "expectInSlot": ordered("ExpectInSlot"),
 	"meetPartner": withEffects("MeetPartner", Ordered|Varying), "loadBoxForPair": ordered("LoadBoxForPair"),

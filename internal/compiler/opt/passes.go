@@ -93,6 +93,7 @@ var passes = []pass{
 	{"poll", addPolls, false},
 	{"watch", addWatches, true},
 	{"muster", finishTiles, false},
+	{"detours", gatherDetours, true},
 	{"registers", limitRegisters, true},
 	{"calls", limitCalls, true},
 }
@@ -108,6 +109,7 @@ var order = []struct{ first, then string }{
 	{"tiles", "agree"},         // which has to see their barriers
 	{"tiles", "specialize"},    // which it replaces
 	{"watch", "muster"},        // which has to see every way in which a thread can end
+	{"muster", "detours"},      // which has to see the polls of tiles
 	{"inline", "barriers"},     // which follows only direct calls
 	{"inline", "accesses"},     // likewise
 	{"inline", "members"},      // which looks only at the entry

@@ -170,7 +170,7 @@ func (t *tiler) countGroups() {
 		} else {
 			fewest = 0
 		}
-		return external(b, *intrinsic.Primitive("WaitGroups"), nil, b.Int(fewest))
+		return external(b, *intrinsic.Primitive(intrinsic.WaitGroups), nil, b.Int(fewest))
 	})
 	t.answer(intrinsic.TileCommit, func(b *ir.Builder, _ *ir.Value) []*ir.Value {
 		return external(b, *intrinsic.Primitive("CommitGroup"), nil)

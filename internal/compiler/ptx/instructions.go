@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weft-gpu/weft/internal/compiler/intrinsic"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 	"github.com/weft-gpu/weft/internal/compiler/space"
 )
@@ -197,7 +198,7 @@ func (w *writer) other(v *ir.Value, out []register) bool {
 		w.emit("cp.async.ca.shared.global", w.within(args[0], space.Shared), w.within(args[1], space.Global), args[2].Int)
 	case "PrefetchGlobal":
 		w.emit("prefetch.global.L2", w.within(args[0], space.Global))
-	case "WaitGroups":
+	case intrinsic.WaitGroups:
 		w.emit("cp.async.wait_group", args[0].Int)
 	case "Barrier":
 		w.emit(w.barrier()+".sync", 0)
