@@ -80,6 +80,15 @@ func launchesFromC(b *testing.B, f cu.CUfunction, s cu.CUstream) func(n int) err
 	return func(n int) error { return loop.Call(uintptr(f), uintptr(s), uintptr(n)) }
 }
 
+func launchesFromGo(launch func() error) func(n int) error {
+	return func(n int) (err error) {
+		for ; n > 0 && err == nil; n-- {
+			err = launch()
+		}
+		return err
+	}
+}
+
 // BenchmarkQueueing times launches without the waits between their batches, by turns with
 // the bare driver call from Go and from C. It reports the medians over C's. One process
 // has them all, since the host's speed can differ between two by more than they do.
@@ -94,25 +103,10 @@ func BenchmarkQueueing(b *testing.B) {
 	zero := unsafe.Pointer(new(uint64))
 	params, rawF, rawS := []unsafe.Pointer{zero, zero, zero}, f.Raw(), raw.Raw()
 	ways := map[string]func(n int) error{
-		"c": launchesFromC(b, rawF, rawS),
-		"go": func(n int) (err error) {
-			for ; n > 0 && err == nil; n-- {
-				err = launchNothing(s, warp, x, 1, 1)
-			}
-			return err
-		},
-		"cpp": func(n int) (err error) {
-			for ; n > 0 && err == nil; n-- {
-				err = bound.Launch(s, warp, nothingArgs{x, 1, 1})
-			}
-			return err
-		},
-		"raw": func(n int) (err error) {
-			for ; n > 0 && err == nil; n-- {
-				err = cu.LaunchKernel(rawF, 1, 1, 1, 32, 1, 1, 0, rawS, &params[0], nil)
-			}
-			return err
-		},
+		"c":   launchesFromC(b, rawF, rawS),
+		"go":  launchesFromGo(func() error { return launchNothing(s, warp, x, 1, 1) }),
+		"cpp": launchesFromGo(func() error { return bound.Launch(s, warp, nothingArgs{x, 1, 1}) }),
+		"raw": launchesFromGo(func() error { return cu.LaunchKernel(rawF, 1, 1, 1, 32, 1, 1, 0, rawS, &params[0], nil) }),
 	}
 	const batch = 200
 	times := map[string][]float64{}
